@@ -1,0 +1,41 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# build.sh KERNEL: build all that a guest of that kernel runs.
+#
+#   build/vm/KERNEL/  the module as shipped, and the test-only modules
+#   build/            the tools, and selftests/ (build/arm64/ for that guest)
+set -euo pipefail
+# shellcheck source=tools/vm/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+[ $# = 1 ] || die "usage: build.sh KERNEL"
+kernel=$("$VM_DIR/kernel.sh" "$1")
+mapfile -t module_args <"$kernel/make-args"
+KSRC=$("$VM_DIR/source.sh")
+export KSRC
+unset MAKEFLAGS MAKELEVEL
+
+out=$TOP/build
+tool_args=()
+if [ "$(cat "$kernel/arch")" = arm64 ]; then
+	out=$TOP/build/arm64
+	sysroot=$("$VM_DIR/sysroot.sh")
+	export PKG_CONFIG_SYSROOT_DIR=$sysroot
+	export PKG_CONFIG_LIBDIR=$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig:$sysroot/usr/share/pkgconfig
+	tool_args=("CC=aarch64-linux-gnu-gcc --sysroot=$sysroot" AR=aarch64-linux-gnu-ar)
+fi
+
+build() {
+	make -s -j"$(nproc)" "$@" >&2
+}
+
+mkdir -p "$TOP/build"
+exec 9>"$TOP/build/vm.lock"
+flock 9
+build -C "$TOP" module O="build/vm/$1" KDIR="$kernel/build" SMT_TESTS=y KCFLAGS=-Werror \
+	"${module_args[@]}"
+build -C "$TOP" tools O="${out#"$TOP/"}" "${tool_args[@]}"
+if [ -e "$TOP/selftests/Makefile" ]; then
+	build -C "$TOP/selftests" BUILD="$out" "${tool_args[@]}"
+fi
