@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Every *_test.c is a program on the kernel's own harness, which comes from the
+# source tree that KSRC names. TESTS picks some of them for run_tests.
+
+BUILD	?= ../build
+OUT	:= $(BUILD)/selftests
+CFLAGS	?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+ifneq ($(MAKECMDGOALS),clean)
+HARNESS	:= $(shell KSRC='$(KSRC)' ../tools/vm/source.sh)/tools/testing/selftests
+endif
+
+TESTS	?= $(patsubst %_test.c,%,$(sort $(wildcard *_test.c)))
+PROGRAMS := $(patsubst %.c,$(OUT)/%,$(wildcard *_test.c))
+LIB_OBJS := $(patsubst %.c,$(OUT)/%.o,$(wildcard lib/*.c))
+SMTSTAT	:= $(wildcard $(BUILD)/libsmtstat.a)
+
+TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -MMD -MP \
+	-I. -I../uapi -I$(BUILD)/include -isystem $(HARNESS) \
+	$(shell $(PKG_CONFIG) --silence-errors --cflags json-c)
+TEST_LIBS := -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --silence-errors --libs json-c) -lm
+
+.PHONY: all run_tests clean
+.DELETE_ON_ERROR:
+
+all: $(PROGRAMS) $(OUT)/runner
+
+run_tests: all
+	@PATH="$(abspath $(BUILD)):$$PATH" SMT_BUILD="$(abspath $(BUILD))" $(OUT)/runner $(TESTS)
+
+# The harness passes every test arguments that few of them use.
+$(PROGRAMS:=.o): TEST_CFLAGS += -Wno-unused-parameter
+
+$(OUT)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(TEST_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(OUT)/libtest.a: $(LIB_OBJS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(PROGRAMS): %: %.o $(OUT)/libtest.a $(SMTSTAT)
+	$(CC) $(LDFLAGS) -o $@ $^ $(TEST_LIBS)
+
+$(OUT)/runner: runner.sh
+	install -D $< $@
+
+clean:
+	rm -rf $(OUT)
+
+-include $(wildcard $(OUT)/*.d $(OUT)/lib/*.d)

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What a test program includes: the kernel's harness, and our library.
+ *
+ *	SUITE(overlap, NEED_MODULE | NEED_SMT);
+ *
+ *	TEST_F(overlap, alone)
+ *	{
+ *		struct load *victim = LOAD(.cpu = self->first);
+ *		...
+ *	}
+ *
+ *	TEST_HARNESS_MAIN
+ */
+#ifndef SELFTESTS_HARNESS_H
+#define SELFTESTS_HARNESS_H
+
+#include <fcntl.h>
+#include <kselftest_harness.h>
+#include <math.h>
+#include <sys/ioctl.h>
+
+#include "host.h"
+#include "load.h"
+#include "needs.h"
+#include "rows.h"
+#include "topology.h"
+#include "util.h"
+
+/* Skip the test, or the fixture's set-up, unless the machine has these NEED_* bits. */
+#define REQUIRE(needs) do {						\
+	const char *why__ = unmet_need(needs);				\
+									\
+	if (why__)							\
+		SKIP(return, "%s", why__);				\
+} while (0)
+
+/*
+ * A fixture whose self holds the members of struct cpus. The test runs on
+ * self->other, away from what it measures, and whatever it did to the host is
+ * undone however it ends.
+ */
+#define SUITE(name, needs)						\
+	FIXTURE(name) { int first, sibling, other, other_sibling; };	\
+	FIXTURE_SETUP(name)						\
+	{								\
+		struct cpus cpus = find_cpus();				\
+									\
+		REQUIRE(needs);						\
+		self->first = cpus.first;				\
+		self->sibling = cpus.sibling;				\
+		self->other = cpus.other;				\
+		self->other_sibling = cpus.other_sibling;		\
+		pin_to(0, cpus.other);					\
+	}								\
+	FIXTURE_TEARDOWN_PARENT(name)					\
+	{								\
+		host_restore();						\
+	}								\
+	struct swallow_semicolon
+
+/* Expect @seen within @margin of @wanted. */
+#define EXPECT_NEAR(wanted, seen, margin) do {				\
+	double wanted__ = (wanted), seen__ = (seen);			\
+	double margin__ = (margin);					\
+	bool near = fabs(seen__ - wanted__) <= margin__;		\
+									\
+	EXPECT_TRUE(near)						\
+		TH_LOG("%s is %.2f, not %.2f within %.2f", #seen, seen__, wanted__, margin__); \
+} while (0)
+
+/* The same, with a margin in percent of @wanted. */
+#define EXPECT_WITHIN(wanted, seen, pct) EXPECT_NEAR(wanted, seen, wanted__ * (pct) / 100)
+
+/* Run the statements in a child, which may drop privilege. Its failures are the test's. */
+#define IN_CHILD(...) do {						\
+	pid_t child__ = fork_child();					\
+									\
+	if (!child__) {							\
+		__VA_ARGS__;						\
+		_exit(_metadata->exit_code == KSFT_FAIL);		\
+	}								\
+	ASSERT_EQ(0, wait_child(child__));				\
+} while (0)
+
+#endif

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "host.h"
+#include "load.h"
+#include "topology.h"
+#include "util.h"
+
+enum { LOAD_STARTING, LOAD_PAUSED, LOAD_RUNNING, LOAD_STOPPED };
+
+static void publish(_Atomic int *word, int value)
+{
+	*word = value;
+	syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL);
+}
+
+static void spin_until(struct load *load, uint64_t end)
+{
+	while (load->wanted == LOAD_RUNNING && (!end || monotonic_ns() < end)) {
+		for (int i = 0; i < 10000; i++)
+			__asm__ volatile("");
+		load->work++;
+	}
+}
+
+static void run_period(struct load *load)
+{
+	uint64_t period = (load->spec.period_ms ?: 20) * NS_PER_MS;
+	uint64_t busy = period * load->spec.duty / 100;
+
+	spin_until(load, busy ? monotonic_ns() + busy : 0);
+	if (busy)
+		usleep((period - busy) / 1000);
+}
+
+static void *load_main(void *arg)
+{
+	struct load *load = arg;
+
+	pin_to(0, load->spec.cpu);
+	if (load->spec.comm)
+		MUST(prctl(PR_SET_NAME, load->spec.comm));
+	if (load->spec.cgroup)
+		cgroup_enter(load->spec.cgroup, 0);
+	if (load->spec.uid)
+		become_user(load->spec.uid);
+	load->pid = getpid();
+	load->tid = gettid();
+	for (;;) {
+		int wanted = load->wanted;
+
+		load->state = wanted;
+		if (wanted == LOAD_STOPPED)
+			return NULL;
+		if (wanted == LOAD_RUNNING)
+			run_period(load);
+		else
+			syscall(SYS_futex, &load->wanted, FUTEX_WAIT, wanted, NULL);
+	}
+}
+
+void wait_off_cpu(pid_t tid)
+{
+	char wchan[64];
+
+	if (!EVENTUALLY(task_state(tid) != 'R'))
+		fail_test("task %d does not sleep", tid);
+	/* The state changes just before the switch. This file waits for the switch itself. */
+	read_text(strf("/proc/%d/task/%d/syscall", tid, tid), wchan, sizeof(wchan));
+}
+
+static void load_set(struct load *load, int state)
+{
+	publish(&load->wanted, state);
+	if (!EVENTUALLY(load->state == state))
+		fail_test("load %d does not reach state %d", load->tid, state);
+	if (state == LOAD_PAUSED)
+		wait_off_cpu(load->tid);
+}
+
+struct load *load_start(const struct load_spec *spec)
+{
+	struct load *load = shared_alloc(sizeof(*load));
+	pthread_t thread;
+
+	load->spec = *spec;
+	load->wanted = spec->paused ? LOAD_PAUSED : LOAD_RUNNING;
+	if (spec->thread) {
+		if (pthread_create(&thread, NULL, load_main, load) || pthread_detach(thread))
+			fail_test("cannot start a thread");
+	} else if (!fork_child()) {
+		load_main(load);
+		_exit(0);
+	}
+	load_set(load, load->wanted);
+	return load;
+}
+
+void load_pause(struct load *load)
+{
+	load_set(load, LOAD_PAUSED);
+}
+
+void load_resume(struct load *load)
+{
+	load_set(load, LOAD_RUNNING);
+}
+
+void load_run_ms(struct load *load, unsigned int ms)
+{
+	load_resume(load);
+	sleep_ms(ms);
+	load_pause(load);
+}
+
+void load_stop(struct load *load)
+{
+	load_set(load, LOAD_STOPPED);
+	if (!load->spec.thread)
+		wait_child(load->pid);
+	else if (!EVENTUALLY(!task_state(load->tid)))
+		fail_test("thread %d does not exit", load->tid);
+}
+
+static void *return_at_once(void *arg)
+{
+	return arg;
+}
+
+pid_t fork_storm(int cpu)
+{
+	pid_t pid = fork_child();
+	pthread_t thread;
+
+	if (pid)
+		return pid;
+	pin_to(0, cpu);
+	for (;;) {
+		pid = fork_child();
+		if (!pid)
+			_exit(0);
+		if (!pthread_create(&thread, NULL, return_at_once, NULL))
+			pthread_join(thread, NULL);
+		wait_child(pid);
+	}
+}
+
+pid_t idle_child(uid_t uid)
+{
+	return LOAD(.cpu = -1, .uid = uid, .paused = true)->pid;
+}
+
+uint64_t schedstat_ns(pid_t tid)
+{
+	return read_number(strf("/proc/%d/task/%d/schedstat", tid, tid), "");
+}

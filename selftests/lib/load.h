@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Pinned spinners. A paused one is off its CPU, so its counters stand still
+ * and two interfaces can be compared to the nanosecond.
+ */
+#ifndef SELFTESTS_LOAD_H
+#define SELFTESTS_LOAD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct load_spec {
+	int cpu;		/* -1 for any */
+	int duty;		/* percent of each period that it spins; 0 for all */
+	int period_ms;		/* 0 for 20 */
+	const char *comm;
+	const char *cgroup;	/* a full path */
+	uid_t uid;		/* 0 for the caller's */
+	bool thread;		/* of the calling process, in place of a child */
+	bool paused;
+};
+
+/* In shared memory: any process of the test may pause or resume it. */
+struct load {
+	struct load_spec spec;
+	pid_t pid;
+	pid_t tid;
+	_Atomic int wanted;
+	_Atomic int state;
+	_Atomic uint64_t work;	/* equal units of spinning done so far */
+};
+
+/* As in LOAD(.cpu = 2, .duty = 30). It returns once the load runs, or is paused. */
+#define LOAD(...) load_start(&(struct load_spec){ __VA_ARGS__ })
+struct load *load_start(const struct load_spec *spec);
+
+void load_pause(struct load *load);
+void load_resume(struct load *load);
+/* Resume it, and pause it after so long. */
+void load_run_ms(struct load *load, unsigned int ms);
+/* Make it exit, and reap it. */
+void load_stop(struct load *load);
+
+/* A child that forks and reaps short tasks without end. Stop it with kill_child(). */
+pid_t fork_storm(int cpu);
+/* A child that only sleeps, as @uid unless that is 0. */
+pid_t idle_child(uid_t uid);
+
+/* Wait until a thread that is going to sleep has left its CPU. */
+void wait_off_cpu(pid_t tid);
+/* The scheduler's own count of a thread's run time; exact when it is off the CPU. */
+uint64_t schedstat_ns(pid_t tid);
+
+#endif

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "host.h"
+#include "needs.h"
+#include "rows.h"
+#include "topology.h"
+#include "util.h"
+
+static bool has_proc_files(void)
+{
+	bool has = module_info().features & SMT_FEATURE_PROC;
+
+	device_close();
+	return has;
+}
+
+const char *unmet_need(unsigned int needs)
+{
+	if (needs & (NEED_MODULE | NEED_PROC) && !path_exists(SMT_CONTENTION_DEVICE))
+		return "smt_contention is not loaded";
+	/* A guest must have them: there, their absence is the test's to report. */
+	if (needs & NEED_PROC && !getenv("SMT_GUEST") && !has_proc_files())
+		return "the module runs without its proc files";
+	if (needs & (NEED_ROOT | NEED_CGROUPS | NEED_DISRUPT | NEED_RELOAD) && geteuid())
+		return "needs root";
+	if (needs & (NEED_DISRUPT | NEED_RELOAD) && !getenv("SMT_GUEST") && !getenv("SMT_DISRUPT"))
+		return "changes the host: set SMT_DISRUPT=1 to allow it";
+	if (needs & NEED_RELOAD && !getenv("SMT_MODULE"))
+		return "reloads the module: set SMT_MODULE to the path of smt_contention.ko";
+	if (needs & NEED_SMT && find_cpus().sibling < 0)
+		return "needs a core with two threads";
+	if (needs & NEED_CORES && find_cpus().other < 0)
+		return "needs two cores";
+	if (needs & NEED_CGROUPS && access(CGROUP_ROOT "/cgroup.procs", W_OK))
+		return "needs a writable cgroup v2 at " CGROUP_ROOT;
+	return NULL;
+}

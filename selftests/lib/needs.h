@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SELFTESTS_NEEDS_H
+#define SELFTESTS_NEEDS_H
+
+enum {
+	NEED_MODULE	= 1 << 0,
+	NEED_PROC	= 1 << 1,	/* its proc files */
+	NEED_ROOT	= 1 << 2,
+	NEED_SMT	= 1 << 3,	/* cpus.first and cpus.sibling */
+	NEED_CORES	= 1 << 4,	/* cpus.other */
+	NEED_CGROUPS	= 1 << 5,	/* root, and cgroup v2 at CGROUP_ROOT */
+	NEED_DISRUPT	= 1 << 6,	/* root, and leave to change the host's settings */
+	NEED_RELOAD	= 1 << 7,	/* that, and $SMT_MODULE */
+};
+
+/* Why a test with these needs must be skipped, or NULL. */
+const char *unmet_need(unsigned int needs);
+
+#endif

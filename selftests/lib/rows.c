@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "rows.h"
+#include "util.h"
+
+/* Few enough that every test of a list also tests its cursor. */
+#define ROWS_PER_CALL	17
+
+const char *const key_names[SMT_NR_KEYS] = {
+	[SMT_KEY_RUN_NS] = "run_ns",
+	[SMT_KEY_OVERLAP_NS] = "overlap_ns",
+	[SMT_KEY_OVERLAP_KERNEL_NS] = "overlap_kernel_ns",
+	[SMT_KEY_OVERLAP_SELF_NS] = "overlap_self_ns",
+	[SMT_KEY_OVERLAP_CGROUP_NS] = "overlap_cgroup_ns",
+	[SMT_KEY_OVERLAP_OTHER_NS] = "overlap_other_ns",
+	[SMT_KEY_SWITCHES] = "switches",
+	[SMT_KEY_CYCLES] = "cycles",
+	[SMT_KEY_CYCLES_NS] = "cycles_ns",
+	[SMT_KEY_INSTRUCTIONS] = "instructions",
+	[SMT_KEY_INSTRUCTIONS_NS] = "instructions_ns",
+	[SMT_KEY_STALL_CYCLES] = "stall_cycles",
+	[SMT_KEY_STALL_CYCLES_NS] = "stall_cycles_ns",
+	[SMT_KEY_STALL_PROXY_CYCLES] = "stall_proxy_cycles",
+	[SMT_KEY_STALL_PROXY_CYCLES_NS] = "stall_proxy_cycles_ns",
+	[SMT_KEY_APERF] = "aperf",
+	[SMT_KEY_APERF_NS] = "aperf_ns",
+	[SMT_KEY_MPERF] = "mperf",
+	[SMT_KEY_MPERF_NS] = "mperf_ns",
+	[SMT_KEY_ONE_THREAD_TICKS] = "one_thread_ticks",
+	[SMT_KEY_ONE_THREAD_TICKS_NS] = "one_thread_ticks_ns",
+	[SMT_KEY_UNHALTED_TICKS] = "unhalted_ticks",
+	[SMT_KEY_UNHALTED_TICKS_NS] = "unhalted_ticks_ns",
+	[SMT_KEY_DISTRIBUTED_CYCLES] = "distributed_cycles",
+	[SMT_KEY_DISTRIBUTED_CYCLES_NS] = "distributed_cycles_ns",
+	[SMT_KEY_CONTENTION_SLOTS] = "contention_slots",
+	[SMT_KEY_CONTENTION_SLOTS_NS] = "contention_slots_ns",
+	[SMT_KEY_NOT_SELECTED_CYCLES] = "not_selected_cycles",
+	[SMT_KEY_NOT_SELECTED_CYCLES_NS] = "not_selected_cycles_ns",
+	[SMT_KEY_SINGLE_THREAD_CYCLES] = "single_thread_cycles",
+	[SMT_KEY_SINGLE_THREAD_CYCLES_NS] = "single_thread_cycles_ns",
+	[SMT_KEY_MATCHED_NS] = "matched_ns",
+	[SMT_KEY_MATCHED_OVERLAP_NS] = "matched_overlap_ns",
+	[SMT_KEY_MATCHED_SPEED_NS] = "matched_speed_ns",
+	[SMT_KEY_MATCHED_SPEED_SQ_NS] = "matched_speed_sq_ns",
+	[SMT_KEY_ALONE_INSTRUCTIONS] = "alone_instructions",
+	[SMT_KEY_SHARED_INSTRUCTIONS] = "shared_instructions",
+	[SMT_KEY_ALONE_CYCLES] = "alone_cycles",
+	[SMT_KEY_SHARED_CYCLES] = "shared_cycles",
+	[SMT_KEY_ALONE_STALLS] = "alone_stalls",
+	[SMT_KEY_SHARED_STALLS] = "shared_stalls",
+	[SMT_KEY_WORK_MATCHED_NS] = "work_matched_ns",
+	[SMT_KEY_WORK_MATCHED_OVERLAP_NS] = "work_matched_overlap_ns",
+	[SMT_KEY_WORK_MATCHED_SPEED_NS] = "work_matched_speed_ns",
+	[SMT_KEY_WORK_MATCHED_SPEED_SQ_NS] = "work_matched_speed_sq_ns",
+	[SMT_KEY_ALONE_WORK] = "alone_work",
+	[SMT_KEY_SHARED_WORK] = "shared_work",
+	[SMT_KEY_FOREIGN_NS] = "foreign_ns",
+};
+
+static int device = -1;
+
+const char *process_file(pid_t pid)
+{
+	return strf("/proc/%d/smt_contention", pid);
+}
+
+const char *thread_file(pid_t pid, pid_t tid)
+{
+	return strf("/proc/%d/task/%d/smt_contention", pid, tid);
+}
+
+static void parse_line(char *line, struct smt_contention_row *row, uint64_t *epoch)
+{
+	char *text = line + strspn(line, "abcdefghijklmnopqrstuvwxyz_"), *end;
+	uint64_t value = strtoull(text, &end, 10);
+
+	if (text == line || *text != ' ' || !isdigit(text[1]) || *end)
+		fail_test("not 'key value': '%s'", line);
+	*text = '\0';
+	if (!strcmp(line, "epoch") && epoch)
+		*epoch = value;
+	if (!strcmp(line, "id"))
+		row->id = value;
+	for (int key = 0; key < SMT_NR_KEYS; key++) {
+		if (strcmp(line, key_names[key]))
+			continue;
+		if (row->valid >> key & 1)
+			fail_test("%s appears twice", line);
+		row->valid |= 1ULL << key;
+		row->value[key] = value;
+	}
+}
+
+int parse_fd(int fd, struct smt_contention_row *row, uint64_t *epoch)
+{
+	char text[4096], *rest = text;
+	ssize_t len = pread(fd, text, sizeof(text), 0);
+
+	memset(row, 0, sizeof(*row));
+	if (len < 0)
+		return errno;
+	if (!len || text[len - 1] != '\n')
+		fail_test("the file does not end in a newline");
+	text[len - 1] = '\0';
+	while (rest)
+		parse_line(strsep(&rest, "\n"), row, epoch);
+	return 0;
+}
+
+int parse_file(const char *path, struct smt_contention_row *row, uint64_t *epoch)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC), err;
+
+	if (fd < 0)
+		return errno;
+	err = parse_fd(fd, row, epoch);
+	close(fd);
+	return err;
+}
+
+struct smt_contention_row file_row(const char *path)
+{
+	struct smt_contention_row row;
+	int err = parse_file(path, &row, NULL);
+
+	if (err)
+		fail_test("%s: %s", path, strerror(err));
+	return row;
+}
+
+int device_fd(void)
+{
+	if (device < 0)
+		device = (int)MUST(open(SMT_CONTENTION_DEVICE, O_RDONLY | O_CLOEXEC));
+	return device;
+}
+
+void device_close(void)
+{
+	if (device >= 0)
+		close(device);
+	device = -1;
+}
+
+struct smt_contention_info module_info(void)
+{
+	struct smt_contention_info info = { .size = sizeof(info) };
+
+	MUST(ioctl(device_fd(), SMT_IOC_INFO, &info));
+	return info;
+}
+
+int query_task(pid_t tid, uint32_t flags, struct smt_contention_row *row)
+{
+	struct smt_contention_task req = {
+		.size = sizeof(req),
+		.flags = flags,
+		.pid = tid,
+		.row_size = sizeof(*row),
+		.row = (uintptr_t)row,
+	};
+
+	memset(row, 0, sizeof(*row));
+	return ERRNO_OF(ioctl(device_fd(), SMT_IOC_TASK, &req));
+}
+
+static struct smt_contention_row task_row(pid_t tid, uint32_t flags)
+{
+	struct smt_contention_row row;
+	int err = query_task(tid, flags, &row);
+
+	if (err)
+		fail_test("reading task %d: %s", tid, strerror(err));
+	return row;
+}
+
+struct smt_contention_row thread_row(pid_t tid)
+{
+	return task_row(tid, 0);
+}
+
+struct smt_contention_row process_row(pid_t pid)
+{
+	return task_row(pid, SMT_QUERY_PROCESS);
+}
+
+static void *resize(void *array, size_t count, size_t size)
+{
+	array = reallocarray(array, count, size);
+	if (!array)
+		fail_test("out of memory");
+	return array;
+}
+
+struct listing list_rows(int fd, unsigned long command, uint32_t flags, pid_t pid)
+{
+	struct listing list = {};
+	bool cores = command == SMT_IOC_CORES;
+	char paths[PATH_MAX];
+	struct smt_contention_list req = {
+		.size = sizeof(req),
+		.flags = flags,
+		.row_size = cores ? sizeof(*list.core) : sizeof(*list.row),
+		.max_rows = ROWS_PER_CALL,
+		.paths = cores ? 0 : (uintptr_t)paths,
+		.paths_size = cores ? 0 : sizeof(paths),
+		.pid = pid,
+	};
+
+	do {
+		list.row = resize(list.row, list.count + ROWS_PER_CALL, req.row_size);
+		list.path = resize(list.path, list.count + ROWS_PER_CALL, sizeof(*list.path));
+		req.rows = (uintptr_t)list.row + (size_t)list.count * req.row_size;
+		MUST(ioctl(fd, command, &req));
+		list.hidden += req.hidden;
+		for (unsigned int i = 0; i < req.nr_rows; i++, list.count++) {
+			const struct smt_contention_row *row = cores ? NULL : &list.row[list.count];
+
+			list.path[list.count] =
+				strdup(row && row->path_len ? paths + row->path_offset : "");
+		}
+	} while (!(req.status & SMT_LIST_DONE));
+	return list;
+}
+
+void listing_free(struct listing *list)
+{
+	while (list->count)
+		free(list->path[--list->count]);
+	free(list->path);
+	free(list->row);
+}
+
+const struct smt_contention_row *find_task(const struct listing *list, pid_t id)
+{
+	for (unsigned int i = 0; i < list->count; i++)
+		if ((list->row[i].tid ?: list->row[i].pid) == id)
+			return &list->row[i];
+	return NULL;
+}
+
+int watch_open(uint32_t scope, uint64_t target, uint32_t flags)
+{
+	struct smt_contention_watch req = { .size = sizeof(req), .flags = flags, .scope = scope };
+
+	if (scope == SMT_SCOPE_CGROUP)
+		req.cgroup_id = target;
+	else
+		req.pid = (pid_t)target;
+	return ioctl(device_fd(), SMT_IOC_WATCH, &req);
+}
+
+static struct watch_sum watch_read(int fd, unsigned long command)
+{
+	struct watch_sum sum = { .total = { .size = sizeof(sum.total) } };
+
+	sum.total.row = (uintptr_t)&sum.row;
+	sum.total.row_size = sizeof(sum.row);
+	MUST(ioctl(fd, command, &sum.total));
+	sum.total.row = 0;
+	return sum;
+}
+
+struct watch_sum watch_total(int fd)
+{
+	return watch_read(fd, SMT_IOC_WATCH_TOTAL);
+}
+
+struct watch_sum watch_stop(int fd)
+{
+	return watch_read(fd, SMT_IOC_WATCH_STOP);
+}
+
+struct smt_contention_row row_since(struct smt_contention_row now, struct smt_contention_row before)
+{
+	for (int key = 0; key < SMT_NR_KEYS; key++)
+		now.value[key] -= before.value[key];
+	return now;
+}
+
+static bool complain(const struct smt_contention_row *row, int key, const char *what)
+{
+	note("row %llu (%.16s): %s %llu %s", row->id, row->comm, key_names[key], row->value[key],
+	     what);
+	return false;
+}
+
+bool row_is_sound(const struct smt_contention_row *row)
+{
+	if (VAL(*row, OVERLAP_NS) != VAL(*row, OVERLAP_KERNEL_NS) + VAL(*row, OVERLAP_SELF_NS) +
+				     VAL(*row, OVERLAP_CGROUP_NS) + VAL(*row, OVERLAP_OTHER_NS))
+		return complain(row, SMT_KEY_OVERLAP_NS, "is not the sum of its kinds");
+	if (VAL(*row, OVERLAP_NS) > VAL(*row, RUN_NS))
+		return complain(row, SMT_KEY_OVERLAP_NS, "exceeds run_ns");
+	if (VAL(*row, FOREIGN_NS) > VAL(*row, OVERLAP_NS))
+		return complain(row, SMT_KEY_FOREIGN_NS, "exceeds overlap_ns");
+	for (int key = SMT_KEY_CYCLES_NS; key <= SMT_KEY_SINGLE_THREAD_CYCLES_NS; key += 2)
+		if (row->value[key] > VAL(*row, RUN_NS))
+			return complain(row, key, "exceeds run_ns");
+	for (int key = 0; key < SMT_NR_KEYS; key++)
+		if (row->value[key] && !(row->valid >> key & 1))
+			return complain(row, key, "is not marked valid");
+	return true;
+}
+
+bool row_never_fell(const struct smt_contention_row *before, const struct smt_contention_row *now)
+{
+	for (int key = 0; key < SMT_NR_KEYS; key++)
+		if (now->value[key] < before->value[key] || (before->valid & ~now->valid) >> key & 1)
+			return complain(now, key, strf("fell from %llu", before->value[key]));
+	return true;
+}

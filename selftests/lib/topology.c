@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "topology.h"
+#include "util.h"
+
+static cpu_set_t allowed;
+
+static void __attribute__((constructor)) topology_init(void)
+{
+	MUST(sched_getaffinity(0, sizeof(allowed), &allowed));
+}
+
+static cpu_set_t read_cpu_list(const char *path)
+{
+	char text[4096], *at = text;
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	if (read_text(path, text, sizeof(text)))
+		fail_test("cannot read %s", path);
+	do {
+		long low = strtol(at, &at, 10), high = *at == '-' ? strtol(at + 1, &at, 10) : low;
+
+		while (low <= high)
+			CPU_SET(low++, &set);
+	} while (*at++ == ',');
+	return set;
+}
+
+cpu_set_t online_cpus(void)
+{
+	return read_cpu_list("/sys/devices/system/cpu/online");
+}
+
+cpu_set_t core_of(int cpu)
+{
+	return read_cpu_list(strf("/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list",
+				  cpu));
+}
+
+int next_cpu(const cpu_set_t *set, int after)
+{
+	for (int cpu = after + 1; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, set))
+			return cpu;
+	return -1;
+}
+
+/* Take the last of the widest cores out of @left: CPU 0 has the most background work. */
+static void take_core(cpu_set_t *left, int *first, int *sibling)
+{
+	cpu_set_t best;
+
+	CPU_ZERO(&best);
+	for_each_cpu(cpu, left) {
+		cpu_set_t core = core_of(cpu);
+
+		CPU_AND(&core, &core, left);
+		if (CPU_COUNT(&core) >= CPU_COUNT(&best))
+			best = core;
+	}
+	*first = next_cpu(&best, -1);
+	*sibling = next_cpu(&best, *first);
+	CPU_XOR(left, left, &best);
+}
+
+struct cpus find_cpus(void)
+{
+	cpu_set_t left = online_cpus();
+	struct cpus cpus;
+
+	CPU_AND(&left, &left, &allowed);
+	take_core(&left, &cpus.first, &cpus.sibling);
+	take_core(&left, &cpus.other, &cpus.other_sibling);
+	return cpus;
+}
+
+void pin_to(pid_t tid, int cpu)
+{
+	cpu_set_t set = allowed;
+
+	if (cpu >= 0) {
+		CPU_ZERO(&set);
+		CPU_SET(cpu, &set);
+	}
+	MUST(sched_setaffinity(tid, sizeof(set), &set));
+}
+
+uint64_t cpu_busy_ns(int cpu)
+{
+	FILE *file = fopen("/proc/schedstat", "re");
+	unsigned long long ns = 0;
+	char line[1024];
+	int found;
+
+	if (!file)
+		return 0;
+	while (fgets(line, sizeof(line), file))
+		if (sscanf(line, "cpu%d %*u %*u %*u %*u %*u %*u %llu", &found, &ns) == 2 &&
+		    found == cpu)
+			break;
+	fclose(file);
+	return ns;
+}
