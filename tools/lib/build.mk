@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# libsmtstat, and the flags that all of user space is built with.
+
+CFLAGS		?= -O2 -g
+PKG_CONFIG	?= pkg-config
+# A newer compiler's new warning must not stop a user's build, so tests alone set WERROR=y.
+USER_CFLAGS	= -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(if $(WERROR),-Werror) \
+		  -D_GNU_SOURCE -DSMT_VERSION='"$(SMT_VERSION)"' -Iuapi -Itools/lib -MMD -MP \
+		  $(CPPFLAGS) $(CFLAGS)
+
+# $(call need,TEST,PACKAGE): a recipe line that names the package if TEST fails.
+need = { $(1); } >/dev/null 2>&1 || \
+	{ echo "Missing build package: install $(2) ('make deps' does)." >&2; exit 1; }
+
+LIB_SONAME	:= libsmtstat.so.1
+LIB_OBJS	:= $(patsubst %.c,$(O)/obj/%.o,$(wildcard tools/lib/*.c))
+LIB_HEADERS	:= $(O)/include/smtstat.h $(O)/include/linux/smt_contention.h
+
+.PHONY: lib need-compiler install-lib install-tools
+
+tools: lib
+lib: $(O)/libsmtstat.so $(O)/libsmtstat.a $(LIB_HEADERS)
+
+need-compiler:
+	@$(call need,command -v $(firstword $(CC)),gcc)
+	@$(call need,$(CC) $(CPPFLAGS) -E -include errno.h -x c /dev/null,libc6-dev)
+
+$(O)/obj/tools/lib/%.o: tools/lib/%.c VERSION | need-compiler
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) -fPIC -c -o $@ $<
+
+$(O)/libsmtstat.a: $(LIB_OBJS)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(O)/$(LIB_SONAME): $(LIB_OBJS) tools/lib/libsmtstat.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-soname,$(LIB_SONAME) -Wl,-z,defs \
+		-Wl,--version-script,tools/lib/libsmtstat.map -o $@ $(LIB_OBJS)
+
+$(O)/libsmtstat.so: $(O)/$(LIB_SONAME)
+	ln -sf $(LIB_SONAME) $@
+
+$(O)/include/smtstat.h: tools/lib/smtstat.h
+	install -D -m 644 $< $@
+
+$(O)/include/linux/smt_contention.h: uapi/linux/smt_contention.h
+	install -D -m 644 $< $@
+
+install: install-tools
+install-tools: install-lib
+
+install-lib: lib
+	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(O)/$(LIB_SONAME) $(O)/libsmtstat.a
+	ln -sf $(LIB_SONAME) $(DESTDIR)$(LIBDIR)/libsmtstat.so
+	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR) $(O)/include/smtstat.h
+	install -D -m 644 -t $(DESTDIR)$(INCLUDEDIR)/linux $(O)/include/linux/smt_contention.h
+	install -d $(DESTDIR)$(LIBDIR)/pkgconfig
+	sed -e '/^#/d' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(LIBDIR)|' \
+		-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' -e 's|@VERSION@|$(SMT_VERSION)|' \
+		tools/lib/libsmtstat.pc.in >$(DESTDIR)$(LIBDIR)/pkgconfig/libsmtstat.pc
+	chmod 644 $(DESTDIR)$(LIBDIR)/pkgconfig/libsmtstat.pc
+	$(if $(DESTDIR),,[ "$$(id -u)" != 0 ] || ldconfig)
+
+-include $(LIB_OBJS:.o=.d)

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/* The connection to the module, and the requests that have one answer. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+const char *smtstat_version(void)
+{
+	return SMT_VERSION;
+}
+
+int smtstat_open(struct smtstat **smt)
+{
+	int fd = open(SMT_CONTENTION_DEVICE, O_RDONLY | O_CLOEXEC);
+
+	*smt = NULL;
+	if (fd < 0)
+		return errno == ENOENT || errno == ENXIO ? -ENODEV : -errno;
+	*smt = malloc(sizeof(**smt));
+	if (!*smt) {
+		close(fd);
+		return -ENOMEM;
+	}
+	(*smt)->fd = fd;
+	return 0;
+}
+
+void smtstat_close(struct smtstat *smt)
+{
+	if (!smt)
+		return;
+	close(smt->fd);
+	free(smt);
+}
+
+int smtstat_read_info(struct smtstat *smt, struct smt_contention_info *info, size_t size)
+{
+	if (!smtstat__size_ok(size, sizeof(info->size)))
+		return -EINVAL;
+	memset(info, 0, size);
+	info->size = size;
+	return smtstat__call(smt->fd, SMT_IOC_INFO, info);
+}
+
+static int read_row(struct smtstat *smt, unsigned long command, struct smt_contention_task *task,
+		    struct smt_contention_row *row, size_t size)
+{
+	if (!smtstat__size_ok(size, SMT_CONTENTION_MIN_ROW))
+		return -EINVAL;
+	task->size = sizeof(*task);
+	task->row = (uintptr_t)row;
+	task->row_size = size;
+	return smtstat__call(smt->fd, command, task);
+}
+
+int smtstat_read_task(struct smtstat *smt, pid_t tid, unsigned int flags,
+		      struct smt_contention_row *row, size_t size, uint64_t *epoch)
+{
+	struct smt_contention_task task = { .flags = flags, .pid = tid };
+	int err = read_row(smt, SMT_IOC_TASK, &task, row, size);
+
+	if (!err && epoch)
+		*epoch = task.epoch;
+	return err;
+}
+
+int smtstat_read_self(struct smtstat *smt, unsigned int flags,
+		      struct smt_contention_row *row, size_t size)
+{
+	struct smt_contention_task task = { .flags = flags };
+
+	return read_row(smt, SMT_IOC_SELF, &task, row, size);
+}
+
+int smtstat_report_work(struct smtstat *smt, uint64_t units)
+{
+	struct smt_contention_work work = { .size = sizeof(work), .units = units };
+
+	return smtstat__call(smt->fd, SMT_IOC_WORK, &work);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* Shared within the library. A static link sees these names, hence the prefix. */
+#ifndef SMTSTAT_INTERNAL_H
+#define SMTSTAT_INTERNAL_H
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "smtstat.h"
+
+struct smtstat {
+	int fd;
+};
+
+/* The ioctl's result, or a negative errno. */
+static inline int smtstat__call(int fd, unsigned long command, void *request)
+{
+	int ret;
+
+	do {
+		ret = ioctl(fd, command, request);
+	} while (ret < 0 && errno == EINTR);
+	return ret < 0 ? -errno : ret;
+}
+
+/* The ABI's sizes have 32 bits, so check before narrowing one. */
+static inline bool smtstat__size_ok(size_t size, size_t min)
+{
+	return size >= min && size <= SMT_CONTENTION_MAX_SIZE;
+}
+
+int smtstat__list(int fd, unsigned long command, pid_t pid, unsigned int flags,
+		  struct smtstat_snapshot *snap);
+
+#endif /* SMTSTAT_INTERNAL_H */
