@@ -35,7 +35,7 @@ exec 9>"$TOP/build/vm.lock"
 flock 9
 build -C "$TOP" module O="build/vm/$1" KDIR="$kernel/build" SMT_TESTS=y KCFLAGS=-Werror \
 	"${module_args[@]}"
-build -C "$TOP" tools O="${out#"$TOP/"}" "${tool_args[@]}"
+build -C "$TOP" tools O="${out#"$TOP/"}" WERROR=y "${tool_args[@]}"
 if [ -e "$TOP/selftests/Makefile" ]; then
 	build -C "$TOP/selftests" BUILD="$out" "${tool_args[@]}"
 fi

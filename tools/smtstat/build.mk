@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# smtstat. It carries the library inside, so that it runs from wherever it is copied.
+
+# The libraries that it links, each as PKG-CONFIG-NAME:DEBIAN-PACKAGE.
+TOOL_NEEDS	+= smartcols:libsmartcols-dev
+TOOL_NEEDS	+= json-c:libjson-c-dev
+
+part		= $(word $(2),$(subst :, ,$(1)))
+need_library	= $(call need,$(PKG_CONFIG) --exists $(call part,$(1),1),$(call part,$(1),2))
+TOOL_PKGS	:= $(foreach n,$(TOOL_NEEDS),$(call part,$(n),1))
+TOOL_CFLAGS	:= $(patsubst -I%,-isystem %, \
+			$(shell $(PKG_CONFIG) --cflags $(TOOL_PKGS) 2>/dev/null))
+TOOL_LIBS	:= $(shell $(PKG_CONFIG) --libs $(TOOL_PKGS) 2>/dev/null) -lm -pthread
+TOOL_SRCS	:= $(wildcard tools/smtstat/*.c)
+TOOL_OBJS	:= $(TOOL_SRCS:%.c=$(O)/obj/%.o)
+
+.PHONY: need-libraries install-smtstat
+
+tools: $(O)/smtstat
+
+need-libraries: need-compiler
+	@$(call need,command -v $(PKG_CONFIG),pkg-config)
+	@$(foreach n,$(TOOL_NEEDS),$(call need_library,$(n));)
+
+$(O)/obj/tools/smtstat/%.o: tools/smtstat/%.c VERSION | need-libraries
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(TOOL_CFLAGS) -c -o $@ $<
+
+$(O)/smtstat: $(TOOL_OBJS) $(O)/libsmtstat.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+install-tools: install-smtstat
+
+install-smtstat: $(O)/smtstat
+	install -D -m 755 -t $(DESTDIR)$(BINDIR) $<
+
+-include $(TOOL_OBJS:.o=.d)

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The commands. Each is cmd_NAME() in cmd_NAME.c, and gets its own name as argv[0]. */
+#ifndef SMTSTAT_COMMANDS_H
+#define SMTSTAT_COMMANDS_H
+
+/* One line for each: COMMAND(name, "what it does, for --help") */
+#define FOR_EACH_COMMAND(COMMAND) \
+	COMMAND(stat, "overlap and lost time of each task (the default)") \
+	/* end */
+
+#define DECLARE_COMMAND(name, summary) int cmd_##name(int argc, char **argv);
+FOR_EACH_COMMAND(DECLARE_COMMAND)
+
+void commands_help(void);
+
+#endif /* SMTSTAT_COMMANDS_H */

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What this machine lets us see, and the notices that say so. */
+#ifndef SMTSTAT_HOST_H
+#define SMTSTAT_HOST_H
+
+#include "smtstat.h"
+
+/* Asks the CPU through @info, which may be NULL, and then the firmware. */
+bool host_is_vm(const struct smt_contention_info *info);
+
+/* Pure: whether a DMI vendor and product are a hypervisor's. */
+bool host_dmi_is_vm(const char *vendor, const char *product);
+
+/* Pure: why overlap is missing or may mislead, or NULL if it can be trusted. */
+const char *host_topology_caveat(const struct smt_contention_info *info, bool vm);
+
+/* Whether the caller can expect cycles and instructions. */
+bool host_has_counters(const struct smt_contention_info *info);
+
+/* Say on standard error what overlap cannot show here, and what the module dropped. */
+void host_notices(const struct smt_contention_info *info);
+
+/* Say why there are no hardware counters, if there are none. */
+void host_counter_notice(const struct smt_contention_info *info);
+
+#endif /* SMTSTAT_HOST_H */
