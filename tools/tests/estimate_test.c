@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Lost time, from sums whose answer is known. */
+#include "unit.h"
+
+/* One second of run time, 400 ms of it shared. */
+static struct smt_contention_row shared_row(void)
+{
+	struct smt_contention_row row = { 0 };
+
+	SET(row, RUN_NS, 1000 * MS);
+	SET(row, OVERLAP_NS, 400 * MS);
+	return row;
+}
+
+/* Add a window of 10 ms weight and 40 ms overlap to the sums that start at @key. */
+static void add_window(struct smt_contention_row *row, unsigned int key, double speed)
+{
+	const double terms[] = { 10, 40, 10 * speed, 10 * speed * speed };
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(terms); i++)
+		row_set(row, key + i, row->value[key + i] + llround(terms[i] * MS));
+}
+
+static struct smt_contention_row observed_row(unsigned int key, double even, double odd)
+{
+	struct smt_contention_row row = shared_row();
+
+	for (int i = 0; i < 4; i++)
+		add_window(&row, key, i % 2 ? odd : even);
+	return row;
+}
+
+#define EXPECT_LOST(row, yield, kind, low, lost, high) do {		\
+	struct estimate estimate__ = estimate_lost(&(row), yield);	\
+									\
+	EXPECT_STREQ(kind, basis_name(estimate__.basis));		\
+	EXPECT_NEAR((low) * MS, estimate__.low_ns, 1000);		\
+	EXPECT_NEAR((lost) * MS, estimate__.lost_ns, 1000);		\
+	EXPECT_NEAR((high) * MS, estimate__.high_ns, 1000);		\
+} while (0)
+
+TEST(nothing_without_overlap_keys)
+{
+	struct smt_contention_row row = { 0 };
+
+	SET(row, RUN_NS, MS);
+	EXPECT_EQ(BASIS_NONE, estimate_lost(&row, &assumed_yield).basis);
+}
+
+TEST(assumed)
+{
+	struct smt_contention_row row = shared_row();
+
+	EXPECT_LOST(row, &assumed_yield, "assumed", 0, 150, 200);
+	EXPECT_NEAR(1000.0 / 850, estimate_lost(&row, &assumed_yield).slowdown, 1e-9);
+	EXPECT_TRUE(isnan(estimate_slowdown(0, 0)));
+	EXPECT_TRUE(isnan(estimate_slowdown(5, 5)));
+}
+
+TEST(calibrated_reaches_no_loss_for_other_programs)
+{
+	struct yield yield = { .value = 1.5, .low = 1.4, .high = 1.6, .basis = BASIS_CALIBRATED };
+	struct smt_contention_row row = shared_row();
+
+	EXPECT_LOST(row, &yield, "calibrated", 0, 100, 120);
+	yield.own = true;
+	EXPECT_LOST(row, &yield, "calibrated", 80, 100, 120);
+}
+
+TEST(observed_range)
+{
+	struct smt_contention_row steady = observed_row(SMT_KEY_MATCHED_NS, 0.6, 0.6);
+	struct smt_contention_row spread = observed_row(SMT_KEY_MATCHED_NS, 0.5, 0.7);
+	struct smt_contention_row faster = observed_row(SMT_KEY_MATCHED_NS, 1.2, 1.2);
+	struct smt_contention_row wild = observed_row(SMT_KEY_MATCHED_NS, 0.1, 0.9);
+
+	EXPECT_LOST(steady, &assumed_yield, "observed", 152, 160, 168);
+	EXPECT_LOST(spread, &assumed_yield, "observed", 80, 160, 240);
+	EXPECT_LOST(faster, &assumed_yield, "observed", 0, 0, 0);
+	EXPECT_LOST(wild, &assumed_yield, "observed", 0, 200, 400);
+}
+
+TEST(too_little_is_not_observed)
+{
+	struct smt_contention_row row = observed_row(SMT_KEY_MATCHED_NS, 0.6, 0.6);
+	uint64_t enough = ESTIMATE_MIN_MATCHED_SHARE * 400 * MS;
+
+	SET(row, MATCHED_OVERLAP_NS, enough - 1);
+	EXPECT_EQ(BASIS_ASSUMED, estimate_lost(&row, &assumed_yield).basis);
+	SET(row, MATCHED_OVERLAP_NS, enough);
+	SET(row, MATCHED_NS, ESTIMATE_MIN_MATCHED_NS);
+	EXPECT_EQ(BASIS_OBSERVED, estimate_lost(&row, &assumed_yield).basis);
+	SET(row, MATCHED_NS, ESTIMATE_MIN_MATCHED_NS - 1);
+	EXPECT_EQ(BASIS_ASSUMED, estimate_lost(&row, &assumed_yield).basis);
+}
+
+TEST(reported_work_wins_once_it_is_enough)
+{
+	struct smt_contention_row row = observed_row(SMT_KEY_MATCHED_NS, 0.9, 0.9);
+
+	add_window(&row, SMT_KEY_WORK_MATCHED_NS, 0.5);
+	EXPECT_LOST(row, &assumed_yield, "observed", 32, 40, 48);
+	for (int i = 0; i < 3; i++)
+		add_window(&row, SMT_KEY_WORK_MATCHED_NS, 0.5);
+	EXPECT_LOST(row, &assumed_yield, "observed", 192, 200, 208);
+}
+
+TEST(a_lower_clock_widens_the_range)
+{
+	struct smt_contention_row row = observed_row(SMT_KEY_MATCHED_NS, 0.6, 0.6);
+
+	SET(row, ALONE_INSTRUCTIONS, 1000);
+	SET(row, SHARED_INSTRUCTIONS, 600);
+	SET(row, ALONE_CYCLES, 1000);
+	SET(row, SHARED_CYCLES, 800);
+	EXPECT_LOST(row, &assumed_yield, "observed", 100, 160, 168);
+}
+
+TEST(stalls)
+{
+	struct smt_contention_row row = observed_row(SMT_KEY_MATCHED_NS, 0.6, 0.6);
+	struct smt_contention_row work = observed_row(SMT_KEY_WORK_MATCHED_NS, 0.6, 0.6);
+
+	EXPECT_FALSE(estimate_lost(&row, &assumed_yield).has_stalls);
+	/* A quarter of a stall a nanosecond alone, and one when shared. */
+	SET(row, ALONE_STALLS, 10 * MS);
+	SET(row, SHARED_STALLS, 40 * MS);
+	EXPECT_EQ(300 * MS, estimate_lost(&row, &assumed_yield).stall_cycles);
+	SET(row, SHARED_STALLS, 5 * MS);
+	EXPECT_TRUE(estimate_lost(&row, &assumed_yield).has_stalls);
+	EXPECT_EQ(0U, estimate_lost(&row, &assumed_yield).stall_cycles);
+
+	SET(work, ALONE_STALLS, 1);
+	SET(work, SHARED_STALLS, 2);
+	EXPECT_FALSE(estimate_lost(&work, &assumed_yield).has_stalls);
+}
+
+TEST(any_sums_give_an_ordered_range)
+{
+	srandom(1);
+	for (int i = 0; i < 20000; i++) {
+		struct smt_contention_row row = { 0 };
+		struct estimate lost;
+
+		for (unsigned int key = 0; key < SMT_NR_KEYS; key++)
+			if (random() % 8)
+				row_set(&row, key, UINT64_MAX >> random() % 64);
+		lost = estimate_lost(&row, &assumed_yield);
+		ASSERT_LE(lost.low_ns, lost.lost_ns);
+		ASSERT_LE(lost.lost_ns, lost.high_ns);
+		ASSERT_LE(lost.high_ns, row.value[SMT_KEY_OVERLAP_NS]);
+	}
+}
+
+TEST_HARNESS_MAIN
