@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <glob.h>
+#include <linux/smt_contention.h>
+#include <locale.h>
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "cli.h"
+#include "host.h"
+#include "util.h"
+
+#define MAX_ARGS	64
+
+static _Noreturn void exec_smtstat(const struct cli_spec *spec)
+{
+	const char *argv[MAX_ARGS + 2] = { "smtstat" };
+	const char *build = getenv("SMT_BUILD");
+	/* Opened first, since another user may not be able to reach the checkout. */
+	int program = build ? open(strf("%s/smtstat", build), O_RDONLY | O_CLOEXEC) : -1;
+
+	for (int i = 0; i < MAX_ARGS && spec->args[i]; i++)
+		argv[i + 1] = spec->args[i];
+	if (spec->prepare)
+		spec->prepare();
+	if (spec->uid)
+		become_user(spec->uid);
+	if (program >= 0)
+		fexecve(program, (char **)argv, environ);
+	else
+		execvp(argv[0], (char **)argv);
+	fail_test("cannot run smtstat: %m");
+}
+
+struct cli *cli_start(const struct cli_spec *spec)
+{
+	struct cli *cli = calloc(1, sizeof(*cli));
+	int ends[2];
+
+	if (!cli)
+		fail_test("out of memory");
+	MUST(pipe2(ends, O_CLOEXEC));
+	cli->err_fd = (int)MUST(memfd_create("stderr", MFD_CLOEXEC));
+	MUST(fcntl(cli->err_fd, F_SETFL, O_APPEND));
+	cli->pid = fork_child();
+	if (!cli->pid) {
+		MUST(dup2(ends[1], STDOUT_FILENO));
+		MUST(dup2(cli->err_fd, STDERR_FILENO));
+		exec_smtstat(spec);
+	}
+	close(ends[1]);
+	cli->pipe = fdopen(ends[0], "r");
+	return cli;
+}
+
+char *cli_stderr(const struct cli *cli)
+{
+	struct stat st;
+	char *text;
+
+	MUST(fstat(cli->err_fd, &st));
+	text = calloc(1, st.st_size + 1);
+	if (!text)
+		fail_test("out of memory");
+	MUST(pread(cli->err_fd, text, st.st_size, 0));
+	return text;
+}
+
+json_object *cli_next(struct cli *cli)
+{
+	json_object *report;
+	char *line = NULL;
+	size_t size = 0;
+
+	if (getline(&line, &size, cli->pipe) < 0)
+		fail_test("smtstat ended early: %s", cli_stderr(cli));
+	report = json_parse(line);
+	free(line);
+	return report;
+}
+
+static bool holds_device(pid_t pid)
+{
+	struct stat device, st;
+	bool holds = false;
+	glob_t fds;
+
+	if (stat(SMT_CONTENTION_DEVICE, &device) || glob(strf("/proc/%d/fd/*", pid), 0, NULL, &fds))
+		return false;
+	for (size_t i = 0; i < fds.gl_pathc; i++)
+		holds |= !stat(fds.gl_pathv[i], &st) && st.st_rdev == device.st_rdev;
+	globfree(&fds);
+	return holds;
+}
+
+static bool try_to_stop(pid_t pid)
+{
+	MUST(kill(pid, SIGSTOP));
+	if (EVENTUALLY(task_state(pid) == 'T') && !holds_device(pid))
+		return true;
+	MUST(kill(pid, SIGCONT));
+	return false;
+}
+
+void cli_stop_between_samples(struct cli *cli)
+{
+	if (!EVENTUALLY(try_to_stop(cli->pid)))
+		fail_test("smtstat never lets go of the device");
+}
+
+struct cli *cli_finish(struct cli *cli)
+{
+	size_t size = 0;
+	ssize_t len = cli->pipe ? getdelim(&cli->out, &size, '\0', cli->pipe) : -1;
+
+	if (len < 0)
+		cli->out = "";
+	else if (strlen(cli->out) != (size_t)len)
+		fail_test("smtstat printed a NUL");
+	if (cli->pipe)
+		fclose(cli->pipe);
+	cli->pipe = NULL;
+	cli->status = wait_child(cli->pid);
+	cli->err = cli_stderr(cli);
+	close(cli->err_fd);
+	return cli;
+}
+
+json_object *cli_reports(const struct cli *cli)
+{
+	json_object *reports = json_object_new_array();
+
+	if (cli->status)
+		fail_test("smtstat ended with %d: %s", cli->status, cli->err);
+	for (const char *at = cli->out; *at; at = strchr(at, '\n') + 1) {
+		char *line = strndup(at, strcspn(at, "\n"));
+
+		if (!line || !strchr(at, '\n'))
+			fail_test("the last line is cut: %s", at);
+		json_object_array_add(reports, json_parse(line));
+		free(line);
+	}
+	return reports;
+}
+
+json_object *cli_report(const struct cli *cli)
+{
+	json_object *reports = cli_reports(cli);
+
+	if (json_object_array_length(reports) != 1)
+		fail_test("%zu reports, not one", json_object_array_length(reports));
+	return json_object_array_get_idx(reports, 0);
+}
+
+unsigned int count_lines(const char *text)
+{
+	unsigned int lines = 0;
+
+	for (; *text; text++)
+		lines += *text == '\n';
+	return lines;
+}
+
+bool cli_refused(const struct cli *cli, int status, const char *word)
+{
+	if (cli->status == status && !cli->out[0] && count_lines(cli->err) == 1 &&
+	    strstr(cli->err, word) && text_is_clean(cli->err))
+		return true;
+	note("wanted status %d and one line with \"%s\", got %d and: %s%s",
+	     status, word, cli->status, cli->err, cli->out);
+	return false;
+}
+
+/* The judge is the C library's decoder, which shares nothing with smtstat's. */
+bool text_is_clean(const char *text)
+{
+	static locale_t utf8;
+	bool clean = true;
+	locale_t usual;
+
+	utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	if (!utf8)
+		fail_test("there is no C.UTF-8 locale");
+	usual = uselocale(utf8);
+	while (clean && *text) {
+		wchar_t c = 0;
+		int len = mbtowc(&c, text, MB_CUR_MAX);
+
+		clean = len > 0 && (c == '\n' || (c >= 0x20 && c < 0x7f) || c >= 0xa0);
+		text += clean ? len : 0;
+	}
+	uselocale(usual);
+	return clean;
+}
+
+json_object *json_parse(const char *text)
+{
+	struct json_tokener *tokener = json_tokener_new();
+	json_object *object;
+
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+	object = json_tokener_parse_ex(tokener, text, (int)strlen(text) + 1);
+	/* Even when strict, json-c takes bare control bytes. */
+	if (!json_object_is_type(object, json_type_object) || !text_is_clean(text))
+		fail_test("not a clean JSON object: %s", text);
+	json_tokener_free(tokener);
+	return object;
+}
+
+json_object *json_get(json_object *object, const char *key)
+{
+	json_object *value;
+
+	if (!json_object_object_get_ex(object, key, &value))
+		fail_test("no \"%s\" in %s", key, json_object_to_json_string(object));
+	return value;
+}
+
+static json_object *typed(json_object *object, const char *key, enum json_type type)
+{
+	json_object *value = json_get(object, key);
+
+	if (!json_object_is_type(value, type))
+		fail_test("\"%s\" is %s, which is no %s", key, json_object_to_json_string(value),
+			  json_type_to_name(type));
+	return value;
+}
+
+uint64_t json_u64(json_object *object, const char *key)
+{
+	json_object *value = typed(object, key, json_type_int);
+
+	if (json_object_get_int64(value) < 0)
+		fail_test("\"%s\" is negative", key);
+	return json_object_get_uint64(value);
+}
+
+double json_real(json_object *object, const char *key)
+{
+	double real = json_object_get_double(typed(object, key, json_type_double));
+
+	if (!isfinite(real))
+		fail_test("\"%s\" is not finite", key);
+	return real;
+}
+
+const char *json_text(json_object *object, const char *key)
+{
+	return json_object_get_string(typed(object, key, json_type_string));
+}
+
+size_t json_count(json_object *object, const char *key)
+{
+	return json_object_array_length(typed(object, key, json_type_array));
+}
+
+json_object *json_at(json_object *object, const char *key, size_t index)
+{
+	if (index >= json_count(object, key))
+		fail_test("\"%s\" has no member %zu", key, index);
+	return json_object_array_get_idx(json_get(object, key), index);
+}
+
+json_object *json_row_named(json_object *report, const char *key, const char *value)
+{
+	json_object *found = NULL;
+
+	for (size_t i = 0; i < json_count(report, "rows"); i++) {
+		json_object *row = json_at(report, "rows", i);
+		const char *text = json_object_get_string(json_get(row, key));
+
+		if (!text || strcmp(text, value))
+			continue;
+		if (found)
+			fail_test("two rows have %s %s", key, value);
+		found = row;
+	}
+	return found;
+}
+
+json_object *json_row(json_object *report, const char *key, uint64_t value)
+{
+	return json_row_named(report, key, strf("%llu", (unsigned long long)value));
+}
