@@ -30,8 +30,8 @@ all: $(PROGRAMS) $(OUT)/runner
 run_tests: all
 	@PATH="$(abspath $(BUILD)):$$PATH" SMT_BUILD="$(abspath $(BUILD))" $(OUT)/runner $(TESTS)
 
-# The harness passes every test arguments that few of them use.
-$(PROGRAMS:=.o): TEST_CFLAGS += -Wno-unused-parameter
+# The harness passes arguments that few tests use, and compares through typeof().
+$(PROGRAMS:=.o): TEST_CFLAGS += -Wno-unused-parameter -Wno-sign-compare
 
 $(OUT)/%.o: %.c Makefile
 	@mkdir -p $(@D)

@@ -61,7 +61,7 @@
 
 /* Expect @seen within @margin of @wanted. */
 #define EXPECT_NEAR(wanted, seen, margin) do {				\
-	double wanted__ = (wanted), seen__ = (seen);			\
+	double wanted__ = (double)(wanted), seen__ = (double)(seen);	\
 	double margin__ = (margin);					\
 	bool near = fabs(seen__ - wanted__) <= margin__;		\
 									\
@@ -72,13 +72,16 @@
 /* The same, with a margin in percent of @wanted. */
 #define EXPECT_WITHIN(wanted, seen, pct) EXPECT_NEAR(wanted, seen, wanted__ * (pct) / 100)
 
-/* Run the statements in a child, which may drop privilege. Its failures are the test's. */
-#define IN_CHILD(...) do {						\
-	pid_t child__ = fork_child();					\
+/* Run the statements in a child, which may drop privilege. It shares the test's verdict. */
+#define IN_CHILD(...) IN_FORK(fork_child(), __VA_ARGS__)
+#define IN_PID_NAMESPACE(...) IN_FORK(fork_pid_namespace(), __VA_ARGS__)
+
+#define IN_FORK(fork_call, ...) do {					\
+	pid_t child__ = fork_call;					\
 									\
 	if (!child__) {							\
 		__VA_ARGS__;						\
-		_exit(_metadata->exit_code == KSFT_FAIL);		\
+		_exit(0);						\
 	}								\
 	ASSERT_EQ(0, wait_child(child__));				\
 } while (0)

@@ -4,16 +4,19 @@
 #include <grp.h>
 #include <libgen.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "host.h"
+#include "rows.h"
 #include "util.h"
 
 #define MAX_CHANGES	256
@@ -56,14 +59,6 @@ static bool journal_has(const char *path)
 	return false;
 }
 
-static void must_write(const char *path, const char *value)
-{
-	int err = write_text(path, value);
-
-	if (err)
-		fail_test("writing '%s' to %s: %s", value, path, strerror(err));
-}
-
 void host_set(const char *path, const char *value)
 {
 	if (!journal_has(path)) {
@@ -86,7 +81,7 @@ int module_load(const char *name, const char *params)
 
 	if (fd < 0)
 		return errno;
-	journal->reloaded = true;
+	journal->reloaded |= !strcmp(name, "smt_contention");
 	err = ERRNO_OF(syscall(SYS_finit_module, fd, params, 0));
 	close(fd);
 	return err;
@@ -94,7 +89,7 @@ int module_load(const char *name, const char *params)
 
 int module_unload(const char *name)
 {
-	journal->reloaded = true;
+	journal->reloaded |= !strcmp(name, "smt_contention");
 	return ERRNO_OF(syscall(SYS_delete_module, name, O_NONBLOCK));
 }
 
@@ -102,6 +97,7 @@ void module_reload(const char *params)
 {
 	int err;
 
+	device_close();
 	/* A task that was just killed may still hold the device. */
 	if (!EVENTUALLY((err = module_unload("smt_contention")) == 0 || err == ENOENT))
 		fail_test("unloading the module: %s", strerror(err));
@@ -164,6 +160,27 @@ uint64_t cgroup_id(const char *path)
 uint64_t cgroup_usage_ns(const char *path)
 {
 	return read_number(strf("%s/cpu.stat", path), "usage_usec ") * 1000;
+}
+
+pid_t fork_pid_namespace(void)
+{
+	pid_t pid = fork_child();
+
+	if (pid)
+		return pid;
+	/* In a middle process, since unshare() affects all of the caller's later children. */
+	MUST(unshare(CLONE_NEWPID | CLONE_NEWNS));
+	pid = fork_child();
+	if (pid)
+		_exit(wait_child(pid));
+	MUST(mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL));
+	MUST(mount("proc", "/proc", "proc", 0, NULL));
+	return 0;
+}
+
+void set_next_pid(pid_t pid)
+{
+	must_write("/proc/sys/kernel/ns_last_pid", strf("%d", pid - 1));
 }
 
 void become_user(uid_t uid)

@@ -31,6 +31,11 @@ void cgroup_remove(const char *path);
 uint64_t cgroup_id(const char *path);
 uint64_t cgroup_usage_ns(const char *path);
 
+/* Like fork_child(), but the child is PID 1 of a new namespace, with its own /proc. */
+pid_t fork_pid_namespace(void);
+/* Make the next task of the caller's PID namespace get this ID. */
+void set_next_pid(pid_t pid);
+
 /* Become an ordinary, dumpable process of that user, for good. */
 void become_user(uid_t uid);
 /* The same, but keep one capability. */

@@ -9,6 +9,7 @@
 
 #include "host.h"
 #include "load.h"
+#include "rows.h"
 #include "topology.h"
 #include "util.h"
 
@@ -67,12 +68,12 @@ static void *load_main(void *arg)
 
 void wait_off_cpu(pid_t tid)
 {
-	char wchan[64];
+	char text[64];
 
 	if (!EVENTUALLY(task_state(tid) != 'R'))
 		fail_test("task %d does not sleep", tid);
 	/* The state changes just before the switch. This file waits for the switch itself. */
-	read_text(strf("/proc/%d/task/%d/syscall", tid, tid), wchan, sizeof(wchan));
+	read_text(strf("/proc/%d/task/%d/syscall", tid, tid), text, sizeof(text));
 }
 
 static void load_set(struct load *load, int state)
@@ -119,6 +120,17 @@ void load_run_ms(struct load *load, unsigned int ms)
 	load_pause(load);
 }
 
+struct smt_contention_row load_measure(struct load *load, unsigned int ms)
+{
+	struct smt_contention_row before = thread_row(load->tid), after;
+
+	load_run_ms(load, ms);
+	after = thread_row(load->tid);
+	if (!row_is_sound(&after) || !row_never_fell(&before, &after))
+		fail_test("load %d has a bad row", load->tid);
+	return row_since(after, before);
+}
+
 void load_stop(struct load *load)
 {
 	load_set(load, LOAD_STOPPED);
@@ -154,6 +166,14 @@ pid_t fork_storm(int cpu)
 pid_t idle_child(uid_t uid)
 {
 	return LOAD(.cpu = -1, .uid = uid, .paused = true)->pid;
+}
+
+uint64_t kernel_spin(const char *context, int cpu, unsigned int ms)
+{
+	uint64_t before = read_number(KERNEL_LOAD_PARAMS "spun_ns", "");
+
+	must_write(KERNEL_LOAD_PARAMS "spin", strf("%s %d %u", context, cpu, ms));
+	return read_number(KERNEL_LOAD_PARAMS "spun_ns", "") - before;
 }
 
 uint64_t schedstat_ns(pid_t tid)

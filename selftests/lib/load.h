@@ -6,9 +6,12 @@
 #ifndef SELFTESTS_LOAD_H
 #define SELFTESTS_LOAD_H
 
+#include <linux/smt_contention.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+#define KERNEL_LOAD_PARAMS	"/sys/module/smt_kernel_load/parameters/"
 
 struct load_spec {
 	int cpu;		/* -1 for any */
@@ -39,6 +42,8 @@ void load_pause(struct load *load);
 void load_resume(struct load *load);
 /* Resume it, and pause it after so long. */
 void load_run_ms(struct load *load, unsigned int ms);
+/* The same for a paused load, and what its thread's row gained. */
+struct smt_contention_row load_measure(struct load *load, unsigned int ms);
 /* Make it exit, and reap it. */
 void load_stop(struct load *load);
 
@@ -46,6 +51,8 @@ void load_stop(struct load *load);
 pid_t fork_storm(int cpu);
 /* A child that only sleeps, as @uid unless that is 0. */
 pid_t idle_child(uid_t uid);
+/* Keep a CPU busy in a "kthread", "softirq" or "hardirq". Returns how long it really was. */
+uint64_t kernel_spin(const char *context, int cpu, unsigned int ms);
 
 /* Wait until a thread that is going to sleep has left its CPU. */
 void wait_off_cpu(pid_t tid);

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "fake_pmu.h"
 #include "host.h"
+#include "load.h"
 #include "needs.h"
 #include "rows.h"
 #include "topology.h"
@@ -29,6 +31,10 @@ const char *unmet_need(unsigned int needs)
 		return "changes the host: set SMT_DISRUPT=1 to allow it";
 	if (needs & NEED_RELOAD && !getenv("SMT_MODULE"))
 		return "reloads the module: set SMT_MODULE to the path of smt_contention.ko";
+	if (needs & NEED_KERNEL_LOAD && access(KERNEL_LOAD_PARAMS "spin", W_OK))
+		return "needs root and the test-only smt_kernel_load.ko";
+	if (needs & NEED_FAKE_PMU && access(FAKE_PMU_DIR "profiles", W_OK))
+		return "needs root and the test-only smt_fake_pmu.ko";
 	if (needs & NEED_SMT && find_cpus().sibling < 0)
 		return "needs a core with two threads";
 	if (needs & NEED_CORES && find_cpus().other < 0)

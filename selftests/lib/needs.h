@@ -11,6 +11,8 @@ enum {
 	NEED_CGROUPS	= 1 << 5,	/* root, and cgroup v2 at CGROUP_ROOT */
 	NEED_DISRUPT	= 1 << 6,	/* root, and leave to change the host's settings */
 	NEED_RELOAD	= 1 << 7,	/* that, and $SMT_MODULE */
+	NEED_KERNEL_LOAD = 1 << 8,	/* root, and smt_kernel_load.ko loaded */
+	NEED_FAKE_PMU	= 1 << 9,	/* root, and smt_fake_pmu.ko loaded */
 };
 
 /* Why a test with these needs must be skipped, or NULL. */

@@ -158,6 +158,16 @@ struct smt_contention_info module_info(void)
 	return info;
 }
 
+struct smt_contention_counter counter_info(int key)
+{
+	struct smt_contention_info info = module_info();
+
+	for (unsigned int i = 0; i < info.nr_counters; i++)
+		if (info.counter[i].key == (unsigned int)key)
+			return info.counter[i];
+	return (struct smt_contention_counter){};
+}
+
 int query_task(pid_t tid, uint32_t flags, struct smt_contention_row *row)
 {
 	struct smt_contention_task req = {
@@ -277,6 +287,11 @@ struct watch_sum watch_total(int fd)
 struct watch_sum watch_stop(int fd)
 {
 	return watch_read(fd, SMT_IOC_WATCH_STOP);
+}
+
+uint64_t user_overlap_ns(struct smt_contention_row row)
+{
+	return VAL(row, OVERLAP_NS) - VAL(row, OVERLAP_KERNEL_NS);
 }
 
 struct smt_contention_row row_since(struct smt_contention_row now, struct smt_contention_row before)

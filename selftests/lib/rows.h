@@ -29,6 +29,8 @@ struct smt_contention_row file_row(const char *path);
 int device_fd(void);
 void device_close(void);
 struct smt_contention_info module_info(void);
+/* The entry of the counter that feeds a key; all zero if there is none. */
+struct smt_contention_counter counter_info(int key);
 
 /* SMT_IOC_TASK. Returns 0 or an errno. */
 int query_task(pid_t tid, uint32_t flags, struct smt_contention_row *row);
@@ -62,6 +64,8 @@ struct watch_sum {
 struct watch_sum watch_total(int fd);
 struct watch_sum watch_stop(int fd);
 
+/* The overlap beside processes, which a test controls, without that beside the kernel. */
+uint64_t user_overlap_ns(struct smt_contention_row row);
 /* @now, with the values of @before taken off. */
 struct smt_contention_row row_since(struct smt_contention_row now,
 				    struct smt_contention_row before);

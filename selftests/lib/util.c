@@ -80,6 +80,15 @@ uint64_t monotonic_ns(void)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
+uint64_t process_clock_ns(pid_t pid)
+{
+	clockid_t clock;
+
+	if (clock_getcpuclockid(pid, &clock))
+		fail_test("process %d has no clock", pid);
+	return clock_ns(clock);
+}
+
 void sleep_ms(unsigned int ms)
 {
 	struct timespec left = { ms / 1000, ms % 1000 * (long)NS_PER_MS };
@@ -128,6 +137,14 @@ int write_text(const char *path, const char *text)
 	err = errno_of(write(fd, text, strlen(text)));
 	close(fd);
 	return err;
+}
+
+void must_write(const char *path, const char *value)
+{
+	int err = write_text(path, value);
+
+	if (err)
+		fail_test("writing '%s' to %s: %s", value, path, strerror(err));
 }
 
 bool path_exists(const char *path)

@@ -42,6 +42,8 @@ int errno_of(long result);
 const char *strf(const char *fmt, ...) __printf(1, 2);
 
 uint64_t monotonic_ns(void);
+/* The CPU time of all threads that a process has had. */
+uint64_t process_clock_ns(pid_t pid);
 void sleep_ms(unsigned int ms);
 /* Spin until this thread has had so much more CPU time. */
 void burn_ms(unsigned int ms);
@@ -50,6 +52,7 @@ double percent(uint64_t part, uint64_t whole);
 /* These two return 0 or an errno. */
 int read_text(const char *path, char *buf, size_t size);
 int write_text(const char *path, const char *text);
+void must_write(const char *path, const char *value);
 bool path_exists(const char *path);
 /* The number that follows @label in a file; "" gives the first. */
 uint64_t read_number(const char *path, const char *label);
