@@ -15,7 +15,7 @@ endif
 TESTS	?= $(patsubst %_test.c,%,$(sort $(wildcard *_test.c)))
 PROGRAMS := $(patsubst %.c,$(OUT)/%,$(wildcard *_test.c))
 LIB_OBJS := $(patsubst %.c,$(OUT)/%.o,$(wildcard lib/*.c))
-SMTSTAT	:= $(wildcard $(BUILD)/libsmtstat.a)
+SMTSTAT	:= $(BUILD)/libsmtstat.a
 
 TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -MMD -MP \
 	-I. -I../uapi -I$(BUILD)/include -isystem $(HARNESS) \
@@ -33,7 +33,11 @@ run_tests: all
 # The harness passes arguments that few tests use, and compares through typeof().
 $(PROGRAMS:=.o): TEST_CFLAGS += -Wno-unused-parameter -Wno-sign-compare
 
-$(OUT)/%.o: %.c Makefile
+# Some tests use the library and run the tool.
+$(SMTSTAT):
+	$(MAKE) -C .. tools O=$(abspath $(BUILD))
+
+$(OUT)/%.o: %.c Makefile | $(SMTSTAT)
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
