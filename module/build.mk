@@ -7,6 +7,9 @@ MODULE_TREE = $(abspath $(O))/kbuild/$(firstword $(shell echo '$(realpath $(KDIR
 KERNEL_RELEASE = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	$(KDIR)/include/generated/utsrelease.h)
 
+# On its command line, kbuild would take O for the kernel's own output.
+MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
+
 .PHONY: install-module
 
 module:

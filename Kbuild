@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m += smt_contention.o
+smt_contention-y := $(addprefix module/, \
+	access.o account.o cgroups.o cores.o events.o group.o hooks.o interval.o ioctl.o \
+	main.o match.o members.o neighbours.o pmu.o pool.o proc.o proc_hook.o query.o \
+	records.o reply.o table.o watch.o watch_file.o work.o)
+
+ccflags-y += -I$(src)/uapi -DSMT_VERSION='"$(shell cat $(src)/VERSION)"'
+
+# Distributions backport, so module/compat.h goes by the headers, not the version.
+smt-has = $(shell grep -qsE '$(3)' $(srctree)/$(2) && echo -DSMT_HAVE_$(1))
+ccflags-y += $(call smt-has,SWITCH_PREV_STATE,include/trace/events/sched.h,unsigned int prev_state)
+ccflags-y += $(call smt-has,U64_CLONE_FLAGS,include/trace/events/task.h,u64 clone_flags)
+ccflags-y += $(call smt-has,FTRACE_REGS,include/linux/ftrace.h,struct ftrace_regs)
+ccflags-y += $(call smt-has,BOOL_FILLDIR,include/linux/fs.h,typedef bool ..filldir_t)
+ccflags-y += $(call smt-has,TIMER_DELETE,include/linux/timer.h,timer_delete_sync)
+ccflags-y += $(call smt-has,HK_TYPE,include/linux/sched/isolation.h,HK_TYPE_TICK)
+ccflags-y += $(call smt-has,VFS_PATH_LOOKUP,include/linux/namei.h,vfs_path_lookup)
+ccflags-y += $(call smt-has,RDMSRQ,arch/x86/include/asm/msr.h,rdmsrq_safe)
+
+# Modules that only the tests load.
+ifdef SMT_TESTS
+obj-m += smt_fake_pmu.o smt_kernel_load.o
+smt_fake_pmu-y := module/tests/fake_pmu.o
+smt_kernel_load-y := module/tests/kernel_load.o
+endif

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The general case of account.h: any number of seats, and watched tasks. */
+#include <linux/math64.h>
+#include <linux/string.h>
+
+#include "account.h"
+#include "neighbours.h"
+
+/* Without a stable clock, siblings may disagree by a tick or two. */
+#define MAX_SKEW_NS (25 * NSEC_PER_MSEC)
+
+static bool under_watch(const struct smt_task *task, const struct smt_watch *watch)
+{
+	struct smt_member *member;
+
+	smt_for_each_member(member, task)
+		if (member->watch == watch)
+			return true;
+	return false;
+}
+
+static void charge_overlap(struct smt_task *task, const struct smt_task *neighbour, u64 ns)
+{
+	enum smt_kind kind = smt_kind_of(task, neighbour);
+	struct smt_member *member;
+
+	task->counts.overlap_ns[kind] += ns;
+	smt_for_each_member(member, task) {
+		struct smt_watch *watch = member->watch;
+		bool inside = under_watch(neighbour, watch);
+
+		member->counts.overlap_ns[kind] += ns;
+		if (!inside)
+			member->counts.foreign_ns += ns;
+		if (watch->neighbours)
+			smt_neighbours_charge(watch->neighbours, neighbour, kind, inside, ns);
+	}
+}
+
+static void charge_task(struct smt_task *task, struct smt_task **busy, unsigned int nr_busy, u64 ns)
+{
+	struct smt_member *member;
+	unsigned int i;
+	u32 remainder;
+	u64 share;
+
+	task->counts.run_ns += ns;
+	smt_for_each_member(member, task)
+		member->counts.run_ns += ns;
+	if (nr_busy == 1)
+		return;
+
+	share = div_u64_rem(ns, nr_busy - 1, &remainder);
+	for (i = 0; i < nr_busy; i++) {
+		if (busy[i] == task)
+			continue;
+		charge_overlap(task, busy[i], share + remainder);
+		remainder = 0;
+	}
+}
+
+static void charge_segment(struct smt_core *core, u64 ns)
+{
+	unsigned int seats = core->wide ? SMT_SEATS : 2, nr_busy = 0, i;
+	struct smt_task *busy[SMT_SEATS];
+
+	for (i = 0; i < seats; i++)
+		if (core->seat[i])
+			busy[nr_busy++] = core->seat[i];
+
+	core->level_ns[nr_busy] += ns;
+	for (i = 0; i < seats; i++) {
+		if (!core->seat[i])
+			continue;
+		core->busy_ns[i] += ns;
+		if (nr_busy > 1)
+			core->shared_ns[i] += ns;
+		charge_task(core->seat[i], busy, nr_busy, ns);
+	}
+}
+
+void smt_core_advance_slow(struct smt_core *core, u64 now_ns)
+{
+	s64 ns = now_ns - core->last_ns;
+
+	if (ns > 0)
+		charge_segment(core, ns);
+
+	/* Wait for a clock that lags, but follow one that stepped back. */
+	if (ns > 0 || ns < -MAX_SKEW_NS)
+		core->last_ns = now_ns;
+}
+
+void smt_members_count_switch(struct smt_task *task)
+{
+	struct smt_member *member;
+
+	smt_for_each_member(member, task)
+		member->counts.switches++;
+}
+
+/* The lowest CPU above @after, as a seat; -1 if there is none. */
+static int next_seat(const struct smt_core *core, int after)
+{
+	int seat = -1, i;
+
+	for (i = 0; i < SMT_SEATS; i++)
+		if (core->cpu[i] > after && (seat < 0 || core->cpu[i] < core->cpu[seat]))
+			seat = i;
+	return seat;
+}
+
+/* Fill a zeroed @times. */
+void smt_core_times(const struct smt_core *core, struct smt_contention_core *times)
+{
+	const u64 *pair_ns = core->pair_ns;
+	int seat;
+
+	times->id = core->id;
+	memcpy(times->level_ns, core->level_ns, sizeof(times->level_ns));
+	times->level_ns[0] += pair_ns[0];
+	times->level_ns[1] += pair_ns[1] + pair_ns[2];
+	times->level_ns[2] += pair_ns[3];
+
+	for (seat = next_seat(core, -1); seat >= 0; seat = next_seat(core, core->cpu[seat])) {
+		unsigned int i = times->nr_threads++;
+
+		times->cpu[i] = core->cpu[seat];
+		times->busy_ns[i] = core->busy_ns[seat];
+		times->shared_ns[i] = core->shared_ns[seat];
+		if (seat < 2) {
+			times->busy_ns[i] += pair_ns[1 + seat] + pair_ns[3];
+			times->shared_ns[i] += pair_ns[3];
+		}
+	}
+}
+
+/* Take in a change of core->cpu. The core's own times start again. */
+void smt_core_restart(struct smt_core *core)
+{
+	int i;
+
+	core->wide = false;
+	core->nr_threads = 0;
+	for (i = 0; i < SMT_SEATS; i++) {
+		if (core->cpu[i] < 0)
+			continue;
+		core->wide = i >= 2;
+		core->nr_threads++;
+		core->clock_cpu = core->cpu[i];
+	}
+	memset(core->pair_ns, 0, sizeof(core->pair_ns));
+	memset(core->level_ns, 0, sizeof(core->level_ns));
+	memset(core->busy_ns, 0, sizeof(core->busy_ns));
+	memset(core->shared_ns, 0, sizeof(core->shared_ns));
+}

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Run and overlap time. Pure: functions of a core and a timestamp.
+ *
+ * A core has one seat for each hardware thread. Between two changes of any
+ * seat lies a segment, in which the same tasks ran. Whoever changes a seat, or
+ * reads a running task, first closes the open segment and charges it to all of
+ * them:
+ *
+ *	time	0     3     5     9
+ *	seat 0	|-------A---------|	A: run 9, overlap 2
+ *	seat 1	      |--B--|		B: run 2, overlap 2
+ *
+ * So a burst on the sibling counts however short it is. With several busy
+ * siblings a segment still counts once, split evenly among them.
+ *
+ * Callers hold core->lock. Siblings share their first-level cache, so it is
+ * cheap, and no other core touches it at a switch.
+ */
+#ifndef SMT_ACCOUNT_H
+#define SMT_ACCOUNT_H
+
+#include "objects.h"
+
+#define SMT_SEATS SMT_CONTENTION_MAX_THREADS
+
+struct smt_core {
+	raw_spinlock_t lock;
+	/* Seats past the second are in use. */
+	bool wide;
+	u8 nr_threads;
+	u64 last_ns;
+	/* Time by the mask of busy seats, as far as smt_core_advance() charged it. */
+	u64 pair_ns[4];
+	/* NULL while idle or offline. */
+	struct smt_task *seat[SMT_SEATS];
+
+	/* The rest of the time. */
+	u64 level_ns[SMT_SEATS + 1];
+	u64 busy_ns[SMT_SEATS];
+	u64 shared_ns[SMT_SEATS];
+
+	/* Changed by CPU hotplug, under the lock. An empty seat's CPU is -1. */
+	u64 id;
+	int cpu[SMT_SEATS];
+	int clock_cpu;
+
+	/* Readers queue here, so that a switch waits for at most one of them. */
+	raw_spinlock_t reader_lock ____cacheline_aligned;
+	struct list_head list;
+};
+
+void smt_core_advance_slow(struct smt_core *core, u64 now_ns);
+void smt_members_count_switch(struct smt_task *task);
+void smt_core_times(const struct smt_core *core, struct smt_contention_core *times);
+void smt_core_restart(struct smt_core *core);
+
+static __always_inline enum smt_kind smt_kind_of(const struct smt_task *task,
+						 const struct smt_task *neighbour)
+{
+	unsigned long kin = READ_ONCE(neighbour->kin);
+
+	if (kin & SMT_KIN_KERNEL)
+		return SMT_KIND_KERNEL;
+	if (task->process == neighbour->process)
+		return SMT_KIND_SELF;
+	if ((READ_ONCE(task->kin) & ~SMT_KIN_KERNEL) == kin)
+		return SMT_KIND_CGROUP;
+	return SMT_KIND_OTHER;
+}
+
+static __always_inline bool smt_task_watched(const struct smt_task *task)
+{
+	return rcu_access_pointer(task->members);
+}
+
+/* Close the open segment. Inline for the usual case: two seats, and no watch. */
+static __always_inline void smt_core_advance(struct smt_core *core, u64 now_ns)
+{
+	struct smt_task *a = core->seat[0], *b = core->seat[1];
+	s64 ns = now_ns - core->last_ns;
+
+	if (unlikely(ns < 0 || core->wide))
+		goto slow;
+
+	if (a && b) {
+		if (unlikely(smt_task_watched(a) || smt_task_watched(b)))
+			goto slow;
+		a->counts.run_ns += ns;
+		b->counts.run_ns += ns;
+		a->counts.overlap_ns[smt_kind_of(a, b)] += ns;
+		b->counts.overlap_ns[smt_kind_of(b, a)] += ns;
+		core->pair_ns[3] += ns;
+	} else if (a) {
+		if (unlikely(smt_task_watched(a)))
+			goto slow;
+		a->counts.run_ns += ns;
+		core->pair_ns[1] += ns;
+	} else if (b) {
+		if (unlikely(smt_task_watched(b)))
+			goto slow;
+		b->counts.run_ns += ns;
+		core->pair_ns[2] += ns;
+	} else {
+		core->pair_ns[0] += ns;
+	}
+	core->last_ns = now_ns;
+	return;
+slow:
+	smt_core_advance_slow(core, now_ns);
+}
+
+/*
+ * Give @seat to @next, or to nobody, after closing the segment.
+ *
+ * A task's core and its switches together serve as a sequence count, so that
+ * smt_task_read() needs no lock for a task that is off the CPU.
+ */
+static __always_inline void smt_core_seat(struct smt_core *core, struct smt_task **seat,
+					  struct smt_task *next)
+{
+	struct smt_task *prev = *seat;
+
+	/* Its counts are final. Pairs with the first acquire in smt_task_read(). */
+	if (prev)
+		smp_store_release(&prev->core, NULL);
+	*seat = next;
+	if (!next)
+		return;
+
+	WRITE_ONCE(next->core, core);
+	/* Before any count changes. Pairs with the smp_rmb() in smt_task_read(). */
+	smp_wmb();
+	next->counts.switches++;
+	if (unlikely(smt_task_watched(next)))
+		smt_members_count_switch(next);
+}
+
+#endif /* SMT_ACCOUNT_H */

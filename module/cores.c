@@ -1,0 +1,467 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The live cores: their locks and clocks, who sits where, and CPU hotplug.
+ * account.h has the arithmetic.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/cpu.h>
+#include <linux/cpuhotplug.h>
+#include <linux/slab.h>
+#include <linux/topology.h>
+
+#include "compat.h"
+#include "cores.h"
+#include "events.h"
+
+struct stand_ins {
+	struct smt_task unknown;
+	struct smt_task softirq;
+};
+
+DEFINE_PER_CPU_ALIGNED(struct smt_cpu, smt_cpus);
+DEFINE_STATIC_KEY_FALSE(smt_counting);
+struct smt_counter_policy smt_counter_policy __read_mostly;
+struct smt_topology smt_topology __read_mostly;
+
+static struct stand_ins __percpu *stand_ins __read_mostly;
+static u64 load_ns __read_mostly;
+static int hotplug_state;
+
+/* Cores are reused, and freed only at unload, so a stale pointer to one is safe. */
+static LIST_HEAD(cores);
+/* Guards that list, smt_topology, and which CPU belongs to which core. */
+static DEFINE_MUTEX(cores_mutex);
+
+/* Time since the load, on the clock that run time is measured with. */
+u64 smt_now_ns(void)
+{
+	return max_t(s64, local_clock() - load_ns, 0);
+}
+
+/* For any CPU. Interrupts are off. */
+static void lock_and_advance(struct smt_core *core)
+{
+	raw_spin_lock(&core->reader_lock);
+	raw_spin_lock(&core->lock);
+	smt_core_advance(core, cpu_clock(core->clock_cpu));
+}
+
+static void unlock(struct smt_core *core)
+{
+	raw_spin_unlock(&core->lock);
+	raw_spin_unlock(&core->reader_lock);
+}
+
+/* Lock this CPU's core and close its segment. Interrupts are off. NULL if offline. */
+struct smt_core *smt_cpu_lock(void)
+{
+	struct smt_core *core = __this_cpu_read(smt_cpus.core);
+
+	if (core) {
+		raw_spin_lock(&core->lock);
+		smt_core_advance(core, local_clock());
+	}
+	return core;
+}
+
+/* A task without a record is still somebody's neighbour. */
+static struct smt_task *stand_in_for(struct task_struct *p)
+{
+	struct smt_task *task = this_cpu_ptr(&stand_ins->unknown);
+
+	rcu_read_lock();
+	task->node.key = (unsigned long)p;
+	task->process = smt_process_find(p);
+	task->kin = (unsigned long)smt_cgroup_find(smt_kcgroup_of(p));
+	if (p->flags & PF_KTHREAD)
+		task->kin |= SMT_KIN_KERNEL;
+	rcu_read_unlock();
+	return task;
+}
+
+static __always_inline unsigned long counters_for(const struct smt_task *task)
+{
+	struct smt_member *member;
+
+	if (!task)
+		return 0;
+	smt_for_each_member(member, task)
+		if (member->watch->counters)
+			return READ_ONCE(smt_counter_policy.watched_tasks);
+	return READ_ONCE(smt_counter_policy.every_task);
+}
+
+/* Before the core lock is taken: in a VM each read may trap. */
+static __always_inline void read_counters(struct smt_cpu *cpu, unsigned long wanted,
+					  struct smt_reading *reading)
+{
+	unsigned long left;
+
+	reading->valid = (wanted | cpu->interval.start.valid) & cpu->open;
+	for (left = reading->valid; left; left &= left - 1) {
+		int i = __ffs(left);
+		u64 *value = &reading->value[i];
+
+		if (BIT(i) & SMT_MSR_COUNTERS) {
+			if (!smt_msr_read(i == SMT_APERF ? SMT_MSR_APERF : SMT_MSR_MPERF, value))
+				reading->valid &= ~BIT(i);
+		} else if (unlikely(!smt_perf_read(cpu->event[i], value))) {
+			reading->valid &= ~BIT(i);
+			cpu->lost = true;
+		}
+	}
+}
+
+static __always_inline void close_interval(struct smt_cpu *cpu, const struct smt_reading *reading)
+{
+	if (cpu->interval.start.valid && *cpu->seat)
+		smt_interval_close(&cpu->interval, reading, *cpu->seat, cpu->core->nr_threads > 1,
+				   &smt_counter_policy.proven);
+}
+
+/* A switch that reads counters, or finds no record. Interrupts are off. */
+void smt_cpu_switch_slow(struct task_struct *next)
+{
+	struct smt_cpu *cpu = this_cpu_ptr(&smt_cpus);
+	struct smt_core *core = cpu->core;
+	struct smt_reading reading;
+	struct smt_task *task;
+	unsigned long wanted;
+
+	if (unlikely(!core))
+		return;
+	task = next->pid ? smt_task_find(next) : NULL;
+	wanted = counters_for(task);
+	read_counters(cpu, wanted, &reading);
+
+	raw_spin_lock(&core->lock);
+	smt_core_advance(core, local_clock());
+	close_interval(cpu, &reading);
+	smt_interval_open(&cpu->interval, &reading, wanted, task, true);
+	/* Look again under the lock, or smt_task_take_seat() could come in between. */
+	if (unlikely(!task && next->pid))
+		task = smt_task_find(next) ?: stand_in_for(next);
+	smt_core_seat(core, cpu->seat, task);
+	raw_spin_unlock(&core->lock);
+}
+
+/* Bring the current task's counters up to date. */
+void smt_cpu_read_counters(void)
+{
+	struct smt_reading reading;
+	struct smt_task *task;
+	unsigned long flags, wanted;
+	struct smt_cpu *cpu;
+
+	if (!static_branch_unlikely(&smt_counting))
+		return;
+
+	local_irq_save(flags);
+	cpu = this_cpu_ptr(&smt_cpus);
+	task = cpu->core ? READ_ONCE(*cpu->seat) : NULL;
+	if (task && task->id) {
+		wanted = counters_for(task);
+		read_counters(cpu, wanted, &reading);
+		smt_cpu_lock();
+		close_interval(cpu, &reading);
+		smt_interval_open(&cpu->interval, &reading, wanted, task, false);
+		raw_spin_unlock(&cpu->core->lock);
+	}
+	local_irq_restore(flags);
+}
+
+/* Context: a softirq that interrupted the idle task, and so cannot be switched out. */
+void smt_cpu_softirq(bool entering)
+{
+	struct smt_core *core;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	core = smt_cpu_lock();
+	if (core) {
+		smt_core_seat(core, __this_cpu_read(smt_cpus.seat),
+			      entering ? this_cpu_ptr(&stand_ins->softirq) : NULL);
+		raw_spin_unlock(&core->lock);
+	}
+	local_irq_restore(flags);
+}
+
+/*
+ * A new record replaces the stand-in of a task that is running, and might not
+ * switch for hours. Interrupts are off.
+ */
+void smt_task_take_seat(struct smt_task *task)
+{
+	struct task_struct *p = smt_task_struct(task);
+	struct smt_core *core;
+	int i;
+
+	/*
+	 * Either a switch to @p on another CPU finds the record, or we see that
+	 * CPU here. Pairs with smp_mb__after_spinlock() in __schedule().
+	 */
+	smp_mb();
+	core = READ_ONCE(per_cpu(smt_cpus.core, task_cpu(p)));
+	if (!core)
+		return;
+
+	lock_and_advance(core);
+	for (i = 0; i < SMT_SEATS; i++)
+		if (core->seat[i] && !core->seat[i]->id && smt_task_struct(core->seat[i]) == p)
+			smt_core_seat(core, &core->seat[i], task);
+	unlock(core);
+}
+
+/* Charge @task up to now, before something changes how it is charged. Interrupts are off. */
+void smt_task_settle(const struct smt_task *task)
+{
+	struct smt_core *core = READ_ONCE(task->core);
+
+	if (core) {
+		lock_and_advance(core);
+		unlock(core);
+	}
+}
+
+static bool read_running(const struct smt_task *task, struct smt_core *core,
+			 const struct smt_counts *counts, struct smt_counts *copy)
+{
+	unsigned long flags;
+	bool still_there;
+
+	local_irq_save(flags);
+	lock_and_advance(core);
+	still_there = READ_ONCE(task->core) == core;
+	if (still_there)
+		memcpy(copy, counts, smt_counts_size);
+	unlock(core);
+	local_irq_restore(flags);
+	return still_there;
+}
+
+/**
+ * smt_task_read() - copy counts that are consistent and up to date
+ * @task: the thread
+ * @counts: its own counts, or those of one of its members
+ * @copy: receives smt_counts_size bytes
+ *
+ * It sends no interrupt. For a thread that is off the CPU it writes to nothing
+ * shared, and tries again only if the thread was switched in meanwhile.
+ *
+ * Context: Any, but not under a core lock.
+ */
+void smt_task_read(const struct smt_task *task, const struct smt_counts *counts,
+		   struct smt_counts *copy)
+{
+	for (;;) {
+		/* Both pair with smt_core_seat(). */
+		u64 switches = smp_load_acquire(&task->counts.switches);
+		/* If NULL, we see all that was charged before. */
+		struct smt_core *core = smp_load_acquire(&task->core);
+
+		if (core) {
+			if (read_running(task, core, counts, copy))
+				return;
+			continue;
+		}
+
+		memcpy(copy, counts, smt_counts_size);
+		/* If the copy saw a later charge, we see the core, or its switch. */
+		smp_rmb();
+		/* Pairs with the release in smt_core_seat(). */
+		if (!smp_load_acquire(&task->core) && READ_ONCE(task->counts.switches) == switches)
+			return;
+	}
+}
+
+/* Fill @times from the first core at or past @cursor, and step past that. */
+bool smt_core_read(u64 *cursor, struct smt_contention_core *times)
+{
+	struct smt_core *core;
+	u64 cpu;
+
+	memset(times, 0, sizeof(*times));
+	mutex_lock(&cores_mutex);
+	for (cpu = *cursor; cpu < nr_cpu_ids && !times->nr_threads; cpu++) {
+		core = cpu_possible(cpu) ? per_cpu(smt_cpus.core, cpu) : NULL;
+		if (!core)
+			continue;
+
+		local_irq_disable();
+		lock_and_advance(core);
+		smt_core_times(core, times);
+		unlock(core);
+		local_irq_enable();
+
+		/* A core is listed at its lowest CPU. */
+		if (times->cpu[0] != cpu)
+			memset(times, 0, sizeof(*times));
+	}
+	mutex_unlock(&cores_mutex);
+	*cursor = cpu;
+	return times->nr_threads;
+}
+
+static void update_topology(void)
+{
+	struct smt_topology now = {};
+	struct smt_core *core;
+
+	list_for_each_entry(core, &cores, list) {
+		now.nr_cores += core->nr_threads > 0;
+		now.nr_single_cores += core->nr_threads == 1;
+		now.nr_cpus += core->nr_threads;
+		now.max_threads = max_t(unsigned int, now.max_threads, core->nr_threads);
+	}
+	WRITE_ONCE(smt_topology.nr_cores, now.nr_cores);
+	WRITE_ONCE(smt_topology.nr_single_cores, now.nr_single_cores);
+	WRITE_ONCE(smt_topology.nr_cpus, now.nr_cpus);
+	WRITE_ONCE(smt_topology.max_threads, now.max_threads);
+	if (now.max_threads > 1)
+		WRITE_ONCE(smt_topology.ever_paired, true);
+}
+
+static struct smt_core *create_core(unsigned int cpu)
+{
+	/* A power of two, which kmalloc aligns to cache lines. */
+	struct smt_core *core = kzalloc_node(roundup_pow_of_two(sizeof(*core)), GFP_KERNEL,
+					     cpu_to_node(cpu));
+
+	if (!core)
+		return NULL;
+	raw_spin_lock_init(&core->lock);
+	raw_spin_lock_init(&core->reader_lock);
+	memset(core->cpu, -1, sizeof(core->cpu));
+	core->clock_cpu = cpu;
+	list_add_tail(&core->list, &cores);
+	return core;
+}
+
+/* Core IDs repeat across sockets, and a mask's first CPU may be offline. So ask the siblings. */
+static struct smt_core *core_for(unsigned int cpu)
+{
+	struct smt_core *core;
+	unsigned int sibling;
+
+	for_each_cpu(sibling, topology_sibling_cpumask(cpu))
+		if (per_cpu(smt_cpus.core, sibling))
+			return per_cpu(smt_cpus.core, sibling);
+
+	list_for_each_entry(core, &cores, list)
+		if (!core->nr_threads && cpu_to_node(core->clock_cpu) == cpu_to_node(cpu))
+			return core;
+	return create_core(cpu);
+}
+
+/* Context: on the CPU that comes or goes, with interrupts off. */
+static void assign_seat(struct smt_core *core, int seat, int cpu)
+{
+	raw_spin_lock(&core->lock);
+	smt_core_advance(core, local_clock());
+	core->cpu[seat] = cpu;
+	core->id = smt_new_id();
+	smt_core_restart(core);
+	raw_spin_unlock(&core->lock);
+}
+
+static int join_core(unsigned int cpu)
+{
+	struct smt_core *core = core_for(cpu);
+	int seat = 0;
+
+	if (!core)
+		return -ENOMEM;
+	if (core->nr_threads == SMT_SEATS)
+		return -ERANGE;
+	while (core->cpu[seat] >= 0)
+		seat++;
+
+	local_irq_disable();
+	assign_seat(core, seat, cpu);
+	__this_cpu_write(smt_cpus.seat, &core->seat[seat]);
+	__this_cpu_write(smt_cpus.core, core);
+	smt_cpu_switch_slow(current);
+	local_irq_enable();
+	return 0;
+}
+
+static int cpu_comes(unsigned int cpu)
+{
+	int err;
+
+	mutex_lock(&cores_mutex);
+	err = join_core(cpu);
+	update_topology();
+	mutex_unlock(&cores_mutex);
+	if (!err)
+		return 0;
+
+	pr_warn("cannot count on CPU %u: %s\n", cpu,
+		err == -ERANGE ? "its core has too many threads" : "out of memory");
+	/* That fails the load, but must never keep a CPU from coming online. */
+	return READ_ONCE(hotplug_state) ? 0 : err;
+}
+
+static int cpu_goes(unsigned int cpu)
+{
+	struct smt_cpu *state = per_cpu_ptr(&smt_cpus, cpu);
+	struct smt_core *core;
+
+	mutex_lock(&cores_mutex);
+	local_irq_disable();
+	core = smt_cpu_lock();
+	if (core) {
+		smt_core_seat(core, state->seat, NULL);
+		raw_spin_unlock(&core->lock);
+		assign_seat(core, state->seat - core->seat, -1);
+		state->interval.start.valid = 0;
+		WRITE_ONCE(state->core, NULL);
+	}
+	local_irq_enable();
+	update_topology();
+	mutex_unlock(&cores_mutex);
+	return 0;
+}
+
+static void free_cores(void)
+{
+	struct smt_core *core, *next;
+
+	/* Probes that found a core before its CPUs left may still be using it. */
+	synchronize_rcu();
+	list_for_each_entry_safe(core, next, &cores, list)
+		kfree(core);
+	free_percpu(stand_ins);
+}
+
+/* The switch probe must be registered already, or a seat would never change again. */
+int smt_cores_init(void)
+{
+	int cpu, state;
+
+	stand_ins = alloc_percpu(struct stand_ins);
+	if (!stand_ins)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(stand_ins, cpu)->softirq.kin = SMT_KIN_KERNEL;
+
+	load_ns = local_clock();
+	state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "smt_contention/cores:online",
+				  cpu_comes, cpu_goes);
+	if (state < 0) {
+		free_cores();
+		return state;
+	}
+	WRITE_ONCE(hotplug_state, state);
+
+	if (!smt_topology.ever_paired)
+		pr_info("no core has two threads online: overlap is left out until one does\n");
+	return 0;
+}
+
+void smt_cores_exit(void)
+{
+	cpuhp_remove_state(hotplug_state);
+	free_cores();
+}

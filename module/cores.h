@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SMT_CORES_H
+#define SMT_CORES_H
+
+#include <linux/jump_label.h>
+#include <linux/percpu.h>
+#include <linux/sched/clock.h>
+
+#include "account.h"
+#include "interval.h"
+#include "table.h"
+
+/* Written on the CPU itself, with interrupts off. */
+struct smt_cpu {
+	/* NULL while the CPU is offline. */
+	struct smt_core *core;
+	struct smt_task **seat;
+
+	/* The counters that can be read here. */
+	unsigned long open;
+	/* One of them was found to be off the PMU. */
+	bool lost;
+	struct perf_event *event[SMT_NR_COUNTERS];
+	struct smt_interval interval;
+};
+
+/* Which counters to read for whom. Set by pmu.c. */
+struct smt_counter_policy {
+	unsigned long every_task;
+	unsigned long watched_tasks;
+	/* Those that have been seen to work. */
+	unsigned long proven;
+};
+
+struct smt_topology {
+	unsigned int nr_cores;
+	unsigned int nr_cpus;
+	unsigned int max_threads;
+	unsigned int nr_single_cores;
+	bool ever_paired;
+};
+
+DECLARE_PER_CPU_ALIGNED(struct smt_cpu, smt_cpus);
+DECLARE_STATIC_KEY_FALSE(smt_counting);
+extern struct smt_counter_policy smt_counter_policy;
+extern struct smt_topology smt_topology;
+
+int smt_cores_init(void);
+void smt_cores_exit(void);
+u64 smt_now_ns(void);
+
+void smt_cpu_switch_slow(struct task_struct *next);
+void smt_cpu_softirq(bool entering);
+void smt_cpu_read_counters(void);
+struct smt_core *smt_cpu_lock(void);
+void smt_task_take_seat(struct smt_task *task);
+void smt_task_read(const struct smt_task *task, const struct smt_counts *counts,
+		   struct smt_counts *copy);
+void smt_task_settle(const struct smt_task *task);
+bool smt_core_read(u64 *cursor, struct smt_contention_core *times);
+
+/* Context: the switch probe, under the runqueue lock with interrupts off. */
+static __always_inline void smt_cpu_switch(struct task_struct *next)
+{
+	struct smt_core *core = __this_cpu_read(smt_cpus.core);
+	struct smt_task *task = NULL;
+
+	if (static_branch_unlikely(&smt_counting) || unlikely(!core))
+		goto slow;
+	/* Only the idle tasks have PID 0. */
+	if (next->pid) {
+		struct smt_node *node = smt_table_find(next, SMT_NODE_TASK);
+
+		if (unlikely(!node))
+			goto slow;
+		task = container_of(node, struct smt_task, node);
+	}
+
+	raw_spin_lock(&core->lock);
+	smt_core_advance(core, local_clock());
+	smt_core_seat(core, __this_cpu_read(smt_cpus.seat), task);
+	raw_spin_unlock(&core->lock);
+	return;
+slow:
+	smt_cpu_switch_slow(next);
+}
+
+#endif /* SMT_CORES_H */

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Totals of processes, cgroups and watches.
+ *
+ * A total is group->gone plus the counts of the present members. One that
+ * leaves adds its counts to gone, and one that arrives takes off what it had
+ * before, each in the same step as the change of the list. So a total never
+ * falls, and a switch never writes to a group.
+ *
+ * A reader may not keep interrupts off for thousands of threads, so it drops
+ * the lock between batches. It counts exactly those that were members when it
+ * began: one that leaves before its turn adds itself to the reader's sum.
+ */
+#include <linux/sched/signal.h>
+#include <linux/string.h>
+
+#include "cores.h"
+#include "group.h"
+
+#define BATCH 16
+
+struct smt_walk {
+	/* This link and those after it are unread, and their pass is not the group's. */
+	struct list_head *next;
+	struct smt_total *total;
+};
+
+static void add_counts(struct smt_counts *sum, const struct smt_counts *counts)
+{
+	smt_sums_add((u64 *)sum, (const u64 *)counts, smt_counts_size);
+}
+
+void smt_group_init(struct smt_group *group, struct smt_counts *gone,
+		    bool (*read)(struct smt_link *link, struct smt_counts *counts))
+{
+	raw_spin_lock_init(&group->lock);
+	mutex_init(&group->walk_mutex);
+	INIT_LIST_HEAD(&group->links);
+	group->gone = gone;
+	group->read = read;
+}
+
+/* The common part of every group's read function. */
+bool smt_group_read_task(const struct smt_task *task, const struct smt_counts *counts,
+			 struct smt_counts *copy)
+{
+	const struct task_struct *p = smt_task_struct(task);
+	/* A thread runs on for a moment after its parent has seen it exit. */
+	bool alive = !READ_ONCE(p->exit_state) || READ_ONCE(p->on_rq) || READ_ONCE(task->core);
+
+	smt_task_read(task, counts, copy);
+	return alive;
+}
+
+/* Context: under the group's lock. @had is what not to count, or NULL. */
+void smt_group_join(struct smt_group *group, struct smt_link *link, const struct smt_counts *had)
+{
+	size_t i;
+
+	lockdep_assert_held(&group->lock);
+	for (i = 0; had && i < smt_counts_size / sizeof(u64); i++)
+		((u64 *)group->gone)[i] -= ((const u64 *)had)[i];
+	link->pass = group->pass;
+	list_add(&link->list, &group->links);
+	group->nr_links++;
+}
+
+/*
+ * Context: under the group's lock. @counts receives what the member had. If
+ * the group has no gone yet, the caller supplies one before unlocking.
+ */
+void smt_group_leave(struct smt_group *group, struct smt_link *link, struct smt_counts *counts)
+{
+	struct smt_walk *walk = group->walk;
+
+	lockdep_assert_held(&group->lock);
+	group->read(link, counts);
+	if (group->gone)
+		add_counts(group->gone, counts);
+	if (walk && link->pass != group->pass) {
+		add_counts(&walk->total->counts, counts);
+		if (walk->next == &link->list)
+			walk->next = link->list.next;
+	}
+	list_del(&link->list);
+	group->nr_links--;
+}
+
+static void begin_walk(struct smt_group *group, struct smt_walk *walk)
+{
+	if (group->gone)
+		add_counts(&walk->total->counts, group->gone);
+	walk->next = group->links.next;
+}
+
+/* Returns whether any member is left. */
+static bool read_batch(struct smt_group *group, struct smt_walk *walk, bool mark)
+{
+	struct smt_counts counts;
+	int i;
+
+	for (i = 0; i < BATCH && walk->next != &group->links; i++) {
+		struct smt_link *link = list_entry(walk->next, struct smt_link, list);
+
+		walk->total->threads += group->read(link, &counts);
+		add_counts(&walk->total->counts, &counts);
+		if (mark)
+			link->pass = group->pass;
+		walk->next = link->list.next;
+	}
+	return walk->next != &group->links;
+}
+
+static int sum_in_batches(struct smt_group *group, struct smt_walk *walk)
+{
+	if (mutex_lock_killable(&group->walk_mutex))
+		return -EINTR;
+
+	raw_spin_lock_irq(&group->lock);
+	begin_walk(group, walk);
+	group->pass = !group->pass;
+	group->walk = walk;
+	/* To the end even if we are killed: the next walk needs every link marked. */
+	while (read_batch(group, walk, true)) {
+		raw_spin_unlock_irq(&group->lock);
+		cond_resched();
+		raw_spin_lock_irq(&group->lock);
+	}
+	group->walk = NULL;
+	raw_spin_unlock_irq(&group->lock);
+
+	mutex_unlock(&group->walk_mutex);
+	return 0;
+}
+
+/**
+ * smt_group_sum() - the total of a group
+ * @group: which the caller keeps alive
+ * @total: receives it
+ *
+ * Context: May sleep.
+ * Return: 0, or -EINTR if the caller was killed.
+ */
+int smt_group_sum(struct smt_group *group, struct smt_total *total)
+{
+	struct smt_walk walk = { .total = total };
+	bool small;
+
+	memset(total, 0, sizeof(*total));
+	raw_spin_lock_irq(&group->lock);
+	small = group->nr_links <= BATCH;
+	if (small) {
+		begin_walk(group, &walk);
+		read_batch(group, &walk, false);
+	}
+	raw_spin_unlock_irq(&group->lock);
+
+	return small ? 0 : sum_in_batches(group, &walk);
+}

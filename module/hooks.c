@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The tracepoint probes. From Linux 7.0 they may be preempted, so each relies
+ * on its own locks, or on interrupts being off, and not on the tracepoint.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/binfmts.h>
+#include <linux/interrupt.h>
+#include <linux/sched/signal.h>
+#include <linux/tracepoint.h>
+#include <trace/events/irq.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
+
+#include "cgroups.h"
+#include "compat.h"
+#include "cores.h"
+#include "hooks.h"
+#include "records.h"
+
+#ifdef CONFIG_CGROUPS
+#include <trace/events/cgroup.h>
+#endif
+
+struct hook {
+	const char *name;
+	void *probe;
+	/* Set while the probe is registered. */
+	struct tracepoint *tracepoint;
+};
+
+static void probe_sched_switch(void *data, bool preempt, struct task_struct *prev, SMT_SWITCH_NEXT)
+{
+	smt_cpu_switch(next);
+}
+
+static void probe_softirq_entry(void *data, unsigned int vector)
+{
+	if (!current->pid)
+		smt_cpu_softirq(true);
+}
+
+static void probe_softirq_exit(void *data, unsigned int vector)
+{
+	if (!current->pid)
+		smt_cpu_softirq(false);
+}
+
+/* Not sched_process_fork, which misses the workers of io_uring and vhost. */
+static void probe_task_newtask(void *data, struct task_struct *child, smt_clone_flags flags)
+{
+	/* The idle task of a CPU that is brought up for the first time. */
+	if (child->pid)
+		smt_records_fork(child);
+}
+
+static void probe_sched_process_exec(void *data, struct task_struct *p, pid_t old_pid,
+				     struct linux_binprm *bprm)
+{
+	smt_records_exec(p, bprm->secureexec || (bprm->interp_flags & BINPRM_FLAGS_ENFORCE_NONDUMP));
+}
+
+/* Not sched_process_exit, which comes before the task's last switch. */
+static void probe_sched_process_free(void *data, struct task_struct *p)
+{
+	smt_records_free(p);
+}
+
+#ifdef CONFIG_CGROUPS
+static void probe_cgroup_attach_task(void *data, struct cgroup *to, const char *path,
+				     struct task_struct *p, bool whole_process)
+{
+	struct task_struct *thread;
+
+	if (!whole_process) {
+		smt_records_move(p);
+		return;
+	}
+	rcu_read_lock();
+	for_each_thread(p, thread)
+		smt_records_move(thread);
+	rcu_read_unlock();
+}
+
+static void probe_cgroup_rmdir(void *data, struct cgroup *cgrp, const char *path)
+{
+	smt_cgroups_removed(cgrp);
+}
+#endif
+
+/* Registration takes a void pointer, so have the compiler check each probe's type. */
+#define HOOK(event) {							\
+	.name = #event,							\
+	.probe = (void *)probe_##event +				\
+		 0 * sizeof((check_trace_callback_type_##event(probe_##event), 0)), \
+}
+
+/* Registered before the others and removed after them, so that no record outlives its task. */
+static struct hook free_hooks[] = {
+	HOOK(sched_process_free),
+	{}
+};
+
+static struct hook task_hooks[] = {
+#ifdef CONFIG_CGROUPS
+	HOOK(cgroup_rmdir),
+	HOOK(cgroup_attach_task),
+#endif
+	HOOK(sched_process_exec),
+	HOOK(task_newtask),
+	{}
+};
+
+static struct hook cpu_hooks[] = {
+	HOOK(sched_switch),
+	HOOK(softirq_exit),
+	HOOK(softirq_entry),
+	{}
+};
+
+/* These tracepoints are not exported. */
+static void match_tracepoint(struct tracepoint *tracepoint, void *data)
+{
+	struct hook *hook = data;
+
+	if (!strcmp(tracepoint->name, hook->name))
+		hook->tracepoint = tracepoint;
+}
+
+static void unregister_hooks(struct hook *hook)
+{
+	for (; hook->tracepoint; hook++) {
+		tracepoint_probe_unregister(hook->tracepoint, hook->probe, NULL);
+		hook->tracepoint = NULL;
+	}
+	tracepoint_synchronize_unregister();
+}
+
+static int register_hooks(struct hook *hooks)
+{
+	struct hook *hook;
+	int err;
+
+	for (hook = hooks; hook->name; hook++) {
+		for_each_kernel_tracepoint(match_tracepoint, hook);
+		err = -ENOENT;
+		if (hook->tracepoint)
+			err = tracepoint_probe_register(hook->tracepoint, hook->probe, NULL);
+		if (err) {
+			pr_err("cannot attach to tracepoint %s: %pe\n", hook->name, ERR_PTR(err));
+			hook->tracepoint = NULL;
+			unregister_hooks(hooks);
+			return err;
+		}
+	}
+	return 0;
+}
+
+void smt_task_hooks_exit(void)
+{
+	unregister_hooks(task_hooks);
+	smt_records_stop();
+	unregister_hooks(free_hooks);
+}
+
+int smt_task_hooks_init(void)
+{
+	int err = register_hooks(free_hooks);
+
+	if (err)
+		return err;
+	err = register_hooks(task_hooks) ?: smt_records_adopt_all();
+	if (err)
+		smt_task_hooks_exit();
+	return err;
+}
+
+int smt_cpu_hooks_init(void)
+{
+	return register_hooks(cpu_hooks);
+}
+
+void smt_cpu_hooks_exit(void)
+{
+	unregister_hooks(cpu_hooks);
+}

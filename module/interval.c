@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Charging counter readings to a task. Pure.
+ *
+ * An interval runs from one reading of a CPU's counters to the next, and
+ * belongs to one task. A counter covers it only if both readings are good, so
+ * nothing is ever scaled or guessed.
+ */
+#include <linux/bitops.h>
+
+#include "interval.h"
+
+/* The least that a working counter of cycles or instructions shows in one interval. */
+#define PROOF_COUNT	1000
+#define PROOF_NS_EACH	256
+
+/*
+ * Some hypervisors and emulators open any event and then count next to nothing.
+ * A counter is believed from the first interval in which it behaves.
+ */
+static bool behaves(int counter, u64 delta, u64 ns)
+{
+	if (counter == SMT_CYCLES || counter == SMT_INSTRUCTIONS)
+		return delta >= PROOF_COUNT && delta >= ns / PROOF_NS_EACH;
+	return delta;
+}
+
+static __always_inline unsigned long deltas_of(const struct smt_reading *start,
+					       const struct smt_reading *end, u64 *delta)
+{
+	unsigned long covered = start->valid & end->valid, left;
+
+	for (left = covered; left; left &= left - 1) {
+		int i = __ffs(left);
+
+		/* A wrap comes out right. A step back, as after a suspend, does not. */
+		delta[i] = end->value[i] - start->value[i];
+		if (unlikely((s64)delta[i] < 0))
+			covered &= ~BIT(i);
+	}
+	/* Only their ratio means anything. */
+	if ((covered & SMT_MSR_COUNTERS) != SMT_MSR_COUNTERS)
+		covered &= ~SMT_MSR_COUNTERS;
+	return covered;
+}
+
+static noinline void prove(unsigned long counters, const u64 *delta, u64 ns, unsigned long *proven)
+{
+	int i;
+
+	for_each_set_bit(i, &counters, SMT_NR_COUNTERS)
+		if (behaves(i, delta[i], ns))
+			set_bit(i, proven);
+}
+
+static __always_inline void charge(struct smt_counts *counts, unsigned long covered,
+				   const u64 *delta, u64 ns)
+{
+	for (; covered; covered &= covered - 1) {
+		int i = __ffs(covered);
+
+		counts->counter[i].value += delta[i];
+		counts->counter[i].covered_ns += ns;
+	}
+}
+
+static noinline void close_window(struct smt_task *task)
+{
+	u64 sums[SMT_MATCH_SUMS(SMT_MATCH_QUANTITIES)] = {};
+	struct smt_member *member;
+
+	if (!smt_window_close(&task->window, sums))
+		return;
+	smt_sums_add(task->counts.matched, sums, sizeof(sums));
+	smt_for_each_member(member, task)
+		smt_sums_add(member->counts.matched, sums, sizeof(sums));
+}
+
+/**
+ * smt_interval_close() - charge the interval that ends with a reading
+ * @interval: the CPU's open interval
+ * @end: the reading
+ * @task: who ran, with its run and overlap time up to date
+ * @paired: whether the core has a second thread. Rates on other cores, such as
+ *          the efficiency cores of a hybrid CPU, are not comparable
+ * @proven: the counters that have been seen to work, on any CPU
+ *
+ * Context: Under the lock of @task's core.
+ */
+void smt_interval_close(const struct smt_interval *interval, const struct smt_reading *end,
+			struct smt_task *task, bool paired, unsigned long *proven)
+{
+	u64 ns = task->counts.run_ns - interval->run_ns;
+	u64 delta[SMT_NR_COUNTERS];
+	unsigned long covered, believed;
+	struct smt_stretch stretch;
+	struct smt_member *member;
+
+	if (task != interval->task || !ns)
+		return;
+
+	covered = deltas_of(&interval->start, end, delta);
+	if (unlikely(covered & ~READ_ONCE(*proven)))
+		prove(covered & ~READ_ONCE(*proven), delta, ns, proven);
+	believed = READ_ONCE(*proven);
+	covered &= believed;
+
+	charge(&task->counts, covered, delta, ns);
+	smt_for_each_member(member, task) {
+		/* A watch that began inside the interval cannot tell its part. */
+		if (member->counts.run_ns >= ns)
+			charge(&member->counts, covered, delta, ns);
+	}
+
+	/* A counter missing from some intervals would seem to have a lower rate. */
+	if (!paired || !(covered & BIT(SMT_INSTRUCTIONS)) ||
+	    (believed & ~covered & SMT_BASIC_COUNTERS))
+		return;
+
+	stretch.run_ns = ns;
+	stretch.overlap_ns = smt_counts_overlap(&task->counts) - interval->overlap_ns;
+	stretch.starts = interval->cold;
+	stretch.amount[0] = delta[SMT_INSTRUCTIONS];
+	stretch.amount[1] = covered & BIT(SMT_CYCLES) ? delta[SMT_CYCLES] : 0;
+	stretch.amount[2] = covered & BIT(SMT_STALLS) ? delta[SMT_STALLS] : 0;
+	if (unlikely(smt_window_add(&task->window, &stretch)))
+		close_window(task);
+}

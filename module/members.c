@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which threads a watch holds, as they fork, exec, move and exit. A thread
+ * that leaves keeps its row if the watch asked for that and its user has room;
+ * otherwise only the watch's total remembers it.
+ */
+#include <linux/cred.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "cores.h"
+#include "group.h"
+#include "members.h"
+#include "pool.h"
+
+/* Under smt_records_lock. */
+static LIST_HEAD(cgroup_watches);
+static unsigned int nr_cgroup_watches;
+
+static struct smt_member *follow(struct smt_member __rcu **link)
+{
+	return rcu_dereference_protected(*link, lockdep_is_held(&smt_records_lock));
+}
+
+static bool read_member(struct smt_link *link, struct smt_counts *counts)
+{
+	struct smt_member *member = container_of(link, struct smt_member, link);
+
+	if (member->task)
+		return smt_group_read_task(member->task, &member->counts, counts);
+	memcpy(counts, &member->counts, smt_counts_size);
+	return false;
+}
+
+/* Note who the thread is now. A reaped one has lost its IDs, so keep the old ones then. */
+static void identify(struct smt_member *member)
+{
+	struct smt_cgroup *cgroup = smt_task_cgroup(member->task);
+	struct task_struct *p = smt_task_struct(member->task);
+
+	rcu_read_lock();
+	if (pid_alive(p)) {
+		member->pid = task_tgid_nr_ns(p, member->watch->pid_ns) ?: member->pid;
+		member->tid = task_pid_nr_ns(p, member->watch->pid_ns) ?: member->tid;
+	}
+	member->uid = task_uid(p);
+	rcu_read_unlock();
+	member->cgroup_id = cgroup ? smt_kcgroup_id(cgroup->cgrp) : 0;
+	member->cpu = task_cpu(p);
+	member->kernel = p->flags & PF_KTHREAD;
+	smt_copy_comm(member->comm, p->comm);
+}
+
+/* The first member whose seq is above @seq. */
+static struct smt_member *member_after(struct smt_watch *watch, u64 seq)
+{
+	struct rb_node *node = watch->by_seq.rb_node;
+	struct smt_member *found = NULL;
+
+	while (node) {
+		struct smt_member *member = rb_entry(node, struct smt_member, by_seq);
+
+		if (member->seq > seq)
+			found = member;
+		node = member->seq > seq ? node->rb_left : node->rb_right;
+	}
+	return found;
+}
+
+static void add_to_watch(struct smt_watch *watch, struct smt_member *member)
+{
+	struct rb_node *last;
+
+	raw_spin_lock(&watch->members.lock);
+	member->seq = ++watch->last_seq;
+	last = rb_last(&watch->by_seq);
+	rb_link_node(&member->by_seq, last, last ? &last->rb_right : &watch->by_seq.rb_node);
+	rb_insert_color(&member->by_seq, &watch->by_seq);
+	smt_group_join(&watch->members, &member->link, NULL);
+	raw_spin_unlock(&watch->members.lock);
+}
+
+/* Privileged watches have places of their own, so that a user cannot crowd them out. */
+static int check_room(struct smt_watch *watch, struct smt_task *task)
+{
+	struct smt_member *member;
+	unsigned int alike = 0;
+
+	smt_for_each_member(member, task) {
+		if (member->watch == watch)
+			return -EEXIST;
+		alike += !member->watch->cgrp && member->watch->privileged == watch->privileged;
+	}
+	return !watch->cgrp && alike >= SMT_CONTENTION_TASK_WATCHES ? -EDQUOT : 0;
+}
+
+/* Returns 0, -EEXIST, -EDQUOT or -ENOMEM. */
+int smt_member_join(struct smt_watch *watch, struct smt_task *task)
+{
+	struct smt_member *member;
+	int err;
+
+	lockdep_assert_held(&smt_records_lock);
+	err = check_room(watch, task);
+	if (err)
+		return err;
+	member = smt_pool_take(SMT_POOL_MEMBER);
+	if (!member)
+		return -ENOMEM;
+
+	member->watch = watch;
+	member->task = task;
+	member->id = task->id;
+	member->process_id = task->process->id;
+	identify(member);
+	add_to_watch(watch, member);
+
+	smt_task_settle(task);
+	RCU_INIT_POINTER(member->next, follow(&task->members));
+	rcu_assign_pointer(task->members, member);
+	return 0;
+}
+
+static void join_or_miss(struct smt_watch *watch, struct smt_task *task)
+{
+	int err = task ? smt_member_join(watch, task) : -ENOMEM;
+
+	if (err && err != -EEXIST)
+		WRITE_ONCE(watch->missed, watch->missed + 1);
+}
+
+static void unlink_from_task(struct smt_member *member)
+{
+	struct smt_member __rcu **link = &member->task->members;
+
+	smt_task_settle(member->task);
+	while (follow(link) != member)
+		link = &follow(link)->next;
+	rcu_assign_pointer(*link, follow(&member->next));
+
+	/*
+	 * Wait out a charge that still saw the member. The barrier pairs with
+	 * the core lock, which a task's first charge after a switch takes.
+	 */
+	smp_mb();
+	smt_task_settle(member->task);
+}
+
+static void leave(struct smt_member *member)
+{
+	struct smt_watch *watch = member->watch;
+	struct smt_counts counts;
+	bool keep;
+
+	lockdep_assert_held(&smt_records_lock);
+	unlink_from_task(member);
+	keep = watch->keeps_rows &&
+	       atomic_add_unless(&watch->quota->exited_rows, 1, SMT_CONTENTION_USER_EXITED);
+
+	raw_spin_lock(&watch->members.lock);
+	identify(member);
+	member->task = NULL;
+	if (!keep) {
+		smt_group_leave(&watch->members, &member->link, &counts);
+		rb_erase(&member->by_seq, &watch->by_seq);
+		WRITE_ONCE(watch->folded, watch->folded + 1);
+	}
+	raw_spin_unlock(&watch->members.lock);
+
+	if (!keep)
+		smt_pool_free_rcu(&member->rcu);
+}
+
+/* @child is NULL if it got no record. */
+void smt_members_fork(struct smt_task *parent, struct smt_task *child, bool thread)
+{
+	struct smt_member *member;
+
+	smt_for_each_member(member, parent) {
+		struct smt_watch *watch = member->watch;
+
+		if (!watch->stopped &&
+		    (watch->scope == SMT_SCOPE_TREE || (watch->scope == SMT_SCOPE_PROCESS && thread)))
+			join_or_miss(watch, child);
+	}
+}
+
+/* @task is now in @cgrp. In these loops, RCU keeps a member that has left readable. */
+void smt_members_move(struct smt_task *task, struct cgroup *cgrp)
+{
+	struct smt_member *member;
+	struct smt_watch *watch;
+
+	smt_for_each_member(member, task)
+		if (member->watch->cgrp && !smt_kcgroup_within(cgrp, member->watch->cgrp))
+			leave(member);
+
+	list_for_each_entry(watch, &cgroup_watches, cgroup_watches)
+		if (smt_kcgroup_within(cgrp, watch->cgrp))
+			join_or_miss(watch, task);
+}
+
+void smt_members_exec(struct smt_task *task, bool privileged)
+{
+	struct smt_member *member;
+
+	smt_for_each_member(member, task) {
+		struct smt_watch *watch = member->watch;
+
+		if (privileged && !watch->privileged) {
+			WRITE_ONCE(watch->escaped, watch->escaped + 1);
+			leave(member);
+			continue;
+		}
+		/* It may have taken over the leader's thread ID. */
+		raw_spin_lock(&watch->members.lock);
+		identify(member);
+		raw_spin_unlock(&watch->members.lock);
+	}
+}
+
+void smt_members_exit(struct smt_task *task)
+{
+	struct smt_member *member;
+
+	smt_for_each_member(member, task)
+		leave(member);
+}
+
+void smt_members_init(struct smt_watch *watch)
+{
+	smt_group_init(&watch->members, &watch->gone, read_member);
+	INIT_LIST_HEAD(&watch->cgroup_watches);
+}
+
+/* From here on a cgroup's watch takes in every thread that arrives. */
+int smt_members_start(struct smt_watch *watch)
+{
+	int err = 0;
+
+	watch->start_ns = smt_now_ns();
+	if (!watch->cgrp)
+		return 0;
+
+	raw_spin_lock_irq(&smt_records_lock);
+	if (nr_cgroup_watches < SMT_CONTENTION_HOST_WATCHES) {
+		nr_cgroup_watches++;
+		list_add(&watch->cgroup_watches, &cgroup_watches);
+	} else {
+		err = -EDQUOT;
+	}
+	raw_spin_unlock_irq(&smt_records_lock);
+	return err;
+}
+
+/* Context: may sleep. Once, under the watch's mutex. */
+void smt_members_stop(struct smt_watch *watch)
+{
+	struct smt_member *member;
+	u64 seq = 0;
+
+	raw_spin_lock_irq(&smt_records_lock);
+	watch->stopped = true;
+	if (!list_empty(&watch->cgroup_watches)) {
+		list_del_init(&watch->cgroup_watches);
+		nr_cgroup_watches--;
+	}
+	while ((member = member_after(watch, seq))) {
+		seq = member->seq;
+		if (member->task)
+			leave(member);
+		raw_spin_unlock_irq(&smt_records_lock);
+		cond_resched();
+		raw_spin_lock_irq(&smt_records_lock);
+	}
+	watch->stop_ns = smt_now_ns();
+	raw_spin_unlock_irq(&smt_records_lock);
+}
+
+/* Context: a grace period after smt_members_stop(). */
+void smt_members_free(struct smt_watch *watch)
+{
+	struct smt_member *member, *next;
+
+	list_for_each_entry_safe(member, next, &watch->members.links, link.list) {
+		atomic_dec(&watch->quota->exited_rows);
+		kfree(member);
+	}
+}
+
+/* Copy the first member past @cursor, and step past it. The copy's task is only a flag. */
+bool smt_members_read(struct smt_watch *watch, u64 *cursor, struct smt_member *copy)
+{
+	struct smt_member *member;
+
+	raw_spin_lock_irq(&watch->members.lock);
+	member = member_after(watch, *cursor);
+	if (member) {
+		*cursor = member->seq;
+		memcpy(copy, member, offsetof(struct smt_member, counts));
+		if (member->task)
+			identify(copy);
+		if (!read_member(&member->link, &copy->counts))
+			copy->task = NULL;
+	}
+	raw_spin_unlock_irq(&watch->members.lock);
+	return member;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef SMT_MEMBERS_H
+#define SMT_MEMBERS_H
+
+#include "objects.h"
+
+/* These need smt_records_lock. */
+int smt_member_join(struct smt_watch *watch, struct smt_task *task);
+void smt_members_fork(struct smt_task *parent, struct smt_task *child, bool thread);
+void smt_members_move(struct smt_task *task, struct cgroup *cgrp);
+void smt_members_exec(struct smt_task *task, bool privileged);
+void smt_members_exit(struct smt_task *task);
+
+void smt_members_init(struct smt_watch *watch);
+int smt_members_start(struct smt_watch *watch);
+void smt_members_stop(struct smt_watch *watch);
+void smt_members_free(struct smt_watch *watch);
+bool smt_members_read(struct smt_watch *watch, u64 *cursor, struct smt_member *copy);
+
+#endif /* SMT_MEMBERS_H */

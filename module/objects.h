@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the module keeps for threads, processes, cgroups and watches.
+ *
+ * Only threads are charged. A process, a cgroup or a watch is a group: the sum
+ * of its present members and of what departed ones left behind.
+ *
+ * Lock order, outermost first:
+ *
+ *   sleeping   cpus_read_lock -> smt_pmu_mutex
+ *              smt_cgroups_mutex or watch->mutex -> group->walk_mutex
+ *   raw        smt_records_lock -> group->lock -> core->reader_lock
+ *                -> core->lock -> neighbours->lock
+ *
+ * The switch hook takes core->lock inside the runqueue lock. So nothing wakes a
+ * task, allocates or prints under core->lock. Nothing allocates under any of
+ * the raw locks, and they are always held with interrupts off.
+ */
+#ifndef SMT_OBJECTS_H
+#define SMT_OBJECTS_H
+
+#include <linux/atomic.h>
+#include <linux/cache.h>
+#include <linux/list.h>
+#include <linux/mutex.h>
+#include <linux/rbtree.h>
+#include <linux/rcupdate.h>
+#include <linux/refcount.h>
+#include <linux/sched.h>
+#include <linux/smt_contention.h>
+#include <linux/spinlock.h>
+#include <linux/string.h>
+
+#include "match.h"
+
+/* In the order of their keys. */
+enum smt_kind {
+	SMT_KIND_KERNEL,
+	SMT_KIND_SELF,
+	SMT_KIND_CGROUP,
+	SMT_KIND_OTHER,
+	SMT_NR_KINDS
+};
+
+enum smt_counter {
+	SMT_CYCLES,
+	SMT_INSTRUCTIONS,
+	SMT_STALLS,
+	SMT_APERF,
+	SMT_MPERF,
+	SMT_EVENT_A,
+	SMT_EVENT_B,
+	SMT_NR_COUNTERS
+};
+
+#define SMT_BASIC_COUNTERS	GENMASK(SMT_STALLS, SMT_CYCLES)
+#define SMT_MSR_COUNTERS	GENMASK(SMT_MPERF, SMT_APERF)
+#define SMT_ALL_COUNTERS	GENMASK(SMT_NR_COUNTERS - 1, 0)
+
+/* Nothing but u64 sums, so that whole structs add word by word. */
+struct smt_counts {
+	u64 run_ns;
+	u64 switches;
+	u64 overlap_ns[SMT_NR_KINDS];
+	u64 foreign_ns;
+	u64 work_matched[SMT_MATCH_SUMS(1)];
+
+	/* A machine without counters neither stores nor copies the rest. */
+	struct {
+		u64 value;
+		u64 covered_ns;
+	} counter[SMT_NR_COUNTERS];
+	u64 matched[SMT_MATCH_SUMS(SMT_MATCH_QUANTITIES)];
+};
+
+/* An entry of the table that maps the kernel's objects to ours. */
+struct smt_node {
+	struct smt_node __rcu *next;
+	unsigned long key;
+};
+
+/* A place in a group. Under the group's lock. */
+struct smt_link {
+	struct list_head list;
+	bool pass;
+};
+
+struct smt_group {
+	raw_spinlock_t lock;
+	unsigned int nr_links;
+	struct list_head links;
+	/* What departed members left, less what arrivals had before. It may wrap. */
+	struct smt_counts *gone;
+	/* Copies a member's counts. Returns whether it may run again. */
+	bool (*read)(struct smt_link *link, struct smt_counts *counts);
+
+	/* One reader at a time sums a large group, dropping the lock as it goes. */
+	struct mutex walk_mutex;
+	struct smt_walk *walk;
+	bool pass;
+};
+
+/* Keyed by signal_struct, since exec swaps thread IDs. */
+struct smt_process {
+	struct rcu_head rcu;
+	struct smt_node node;
+	u64 id;
+	/* One while it has threads, and one for each reader. */
+	refcount_t refs;
+	struct smt_group threads;
+};
+
+struct smt_cgroup {
+	/* On the list of all, then on that of the folded. */
+	struct list_head list;
+	struct list_head removed;
+	struct smt_node node;
+	u64 id;
+	/* We hold a reference, so its path outlives its removal. */
+	struct cgroup *cgrp;
+	/* Neighbour rows that name it. */
+	atomic_t pins;
+	struct smt_group tasks;
+	struct smt_counts gone;
+};
+
+#define SMT_KIN_KERNEL 1UL
+
+/*
+ * A thread's record. Its links and pointers change under smt_records_lock, and
+ * its counts under the lock of the core that it runs on.
+ *
+ * A record with id 0 is a stand-in, which occupies a CPU for softirq work or
+ * for a task that has no record. Its pointers are only ever compared.
+ */
+struct smt_task {
+	union {
+		struct rcu_head rcu;
+		struct smt_link process_link;
+	};
+	struct smt_link cgroup_link;
+	u64 id;
+	/* Set and used by the thread itself. */
+	struct smt_work *work;
+
+	/* With an idle sibling, a switch touches this cache line alone. */
+	struct smt_node node;
+	/* Where it runs now, or NULL. */
+	struct smt_core *core;
+	struct smt_member __rcu *members;
+	struct smt_process *process;
+	/* Its struct smt_cgroup, and SMT_KIN_KERNEL. */
+	unsigned long kin;
+	struct smt_counts counts;
+
+	struct smt_window window;
+};
+
+/* A thread's part in a watch. It is charged along with the thread, from zero. */
+struct smt_member {
+	union {
+		struct rcu_head rcu;
+		struct smt_link link;
+	};
+	struct smt_member __rcu *next;
+	struct smt_watch *watch;
+
+	/* Written under both smt_records_lock and the group's lock. */
+	struct rb_node by_seq;
+	u64 seq;
+	/* NULL once the thread has left. */
+	struct smt_task *task;
+	u64 id;
+	u64 process_id;
+	u64 cgroup_id;
+	pid_t pid;
+	pid_t tid;
+	kuid_t uid;
+	int cpu;
+	bool kernel;
+	char comm[TASK_COMM_LEN];
+
+	struct smt_counts counts;
+};
+
+struct smt_watch {
+	/* Fixed at its creation. */
+	enum smt_contention_scope scope;
+	bool privileged;
+	bool counters;
+	bool keeps_rows;
+	u64 id;
+	u64 start_ns;
+	struct smt_neighbours *neighbours;
+	struct cgroup *cgrp;
+	struct pid_namespace *pid_ns;
+	const struct cred *cred;
+	struct smt_quota *quota;
+
+	/* Serialises stopping. */
+	struct mutex mutex;
+
+	/* Written under smt_records_lock. */
+	struct list_head cgroup_watches;
+	struct rb_root by_seq;
+	u64 last_seq;
+	u64 stop_ns;
+	bool stopped;
+	u64 folded;
+	u64 missed;
+	u64 escaped;
+
+	struct smt_group members;
+	struct smt_counts gone;
+};
+
+/* What one user's watches hold. */
+struct smt_quota {
+	struct list_head list;
+	kuid_t uid;
+	unsigned int watches;
+	atomic_t exited_rows;
+};
+
+/* Guards the table, the pools, and which group holds which thread. */
+extern raw_spinlock_t smt_records_lock;
+
+/* How much of a struct smt_counts is in use. Fixed before the first record. */
+extern size_t smt_counts_size;
+
+/* Callers are inside RCU, or hold a raw lock, which amounts to the same. */
+#define smt_for_each_member(member, task)				\
+	for (member = rcu_dereference_raw((task)->members); member;	\
+	     member = rcu_dereference_raw(member->next))
+
+static inline struct task_struct *smt_task_struct(const struct smt_task *task)
+{
+	return (struct task_struct *)task->node.key;
+}
+
+static inline struct smt_cgroup *smt_task_cgroup(const struct smt_task *task)
+{
+	return (struct smt_cgroup *)(READ_ONCE(task->kin) & ~SMT_KIN_KERNEL);
+}
+
+/* A name may be changing, and what lies behind its NUL may be left from an older one. */
+static inline void smt_copy_comm(char *to, const char *comm)
+{
+	strscpy_pad(to, comm, TASK_COMM_LEN);
+}
+
+static inline u64 smt_counts_overlap(const struct smt_counts *counts)
+{
+	return counts->overlap_ns[SMT_KIND_KERNEL] + counts->overlap_ns[SMT_KIND_SELF] +
+	       counts->overlap_ns[SMT_KIND_CGROUP] + counts->overlap_ns[SMT_KIND_OTHER];
+}
+
+static inline void smt_sums_add(u64 *sums, const u64 *terms, size_t size)
+{
+	size_t i;
+
+	for (i = 0; i < size / sizeof(u64); i++)
+		sums[i] += terms[i];
+}
+
+#endif /* SMT_OBJECTS_H */

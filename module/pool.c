@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Zeroed objects for code that holds a raw lock. It takes them from a reserve,
+ * and replaces them after unlocking. That never sleeps and never digs into the
+ * kernel's emergency memory: if it fails, a worker takes over. On PREEMPT_RT a
+ * probe may not call the allocator at all, so there the worker does it all.
+ */
+#include <linux/llist.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+
+#include "pool.h"
+
+#define RETRY_JIFFIES (HZ / 10)
+
+static struct pool {
+	struct kmem_cache *cache;
+	struct llist_head reserve;
+	atomic_t count;
+} pools[SMT_NR_POOLS];
+
+static int target __read_mostly;
+
+/* Context: under smt_records_lock, since an llist allows one taker at a time. */
+void *smt_pool_take(enum smt_pool_type type)
+{
+	struct llist_node *object;
+
+	lockdep_assert_held(&smt_records_lock);
+	object = llist_del_first(&pools[type].reserve);
+	if (!object)
+		return NULL;
+	atomic_dec(&pools[type].count);
+	object->next = NULL;
+	return object;
+}
+
+static void free_object(struct rcu_head *object)
+{
+	kfree(object);
+}
+
+/* @object starts with its rcu_head. Unlike kfree_rcu(), rcu_barrier() waits for this. */
+void smt_pool_free_rcu(struct rcu_head *object)
+{
+	call_rcu(object, free_object);
+}
+
+/* Add at most @limit objects to each reserve. Returns whether they are all full. */
+static bool refill(gfp_t gfp, int limit)
+{
+	struct pool *pool;
+	bool full = true;
+	int left;
+
+	for (pool = pools; pool < pools + SMT_NR_POOLS; pool++) {
+		for (left = limit; atomic_read(&pool->count) < target; left--) {
+			void *object = left ? kmem_cache_zalloc(pool->cache, gfp) : NULL;
+
+			if (!object) {
+				full = false;
+				break;
+			}
+			llist_add(object, &pool->reserve);
+			atomic_inc(&pool->count);
+		}
+	}
+	return full;
+}
+
+/* Context: may sleep. It would rather fail than wake the OOM killer. */
+bool smt_pool_refill(void)
+{
+	return refill(GFP_KERNEL | __GFP_NORETRY | __GFP_NOWARN, 4 * target);
+}
+
+static void refill_in_background(struct work_struct *work);
+static DECLARE_DELAYED_WORK(refill_work, refill_in_background);
+
+static void refill_in_background(struct work_struct *work)
+{
+	if (!smt_pool_refill())
+		queue_delayed_work(system_highpri_wq, &refill_work, RETRY_JIFFIES);
+}
+
+static bool running_low(void)
+{
+	struct pool *pool;
+
+	for (pool = pools; pool < pools + SMT_NR_POOLS; pool++)
+		if (atomic_read(&pool->count) < target - target / 4)
+			return true;
+	return false;
+}
+
+/* Context: any probe but that of the switch, with none of our locks held. */
+void smt_pool_refill_atomic(void)
+{
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT) &&
+	    refill(GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN, 2 * SMT_CONTENTION_HOST_WATCHES))
+		return;
+	if (running_low())
+		queue_delayed_work(system_highpri_wq, &refill_work, 0);
+}
+
+size_t smt_task_size(void)
+{
+	size_t size = sizeof(struct smt_task);
+
+	if (smt_counts_size < sizeof(struct smt_counts))
+		size = offsetof(struct smt_task, counts) + smt_counts_size;
+	return L1_CACHE_ALIGN(size);
+}
+
+void smt_pool_exit(void)
+{
+	struct llist_node *object;
+	struct pool *pool;
+
+	cancel_delayed_work_sync(&refill_work);
+	rcu_barrier();
+	for (pool = pools; pool < pools + SMT_NR_POOLS; pool++) {
+		while ((object = llist_del_first(&pool->reserve)))
+			kmem_cache_free(pool->cache, object);
+		kmem_cache_destroy(pool->cache);
+	}
+}
+
+int smt_pool_init(void)
+{
+	const struct {
+		const char *name;
+		size_t size;
+	} types[SMT_NR_POOLS] = {
+		[SMT_POOL_TASK] = { "smt_task", smt_task_size() },
+		[SMT_POOL_PROCESS] = { "smt_process", sizeof(struct smt_process) },
+		[SMT_POOL_CGROUP] = { "smt_cgroup", sizeof(struct smt_cgroup) },
+		[SMT_POOL_MEMBER] = { "smt_member", sizeof(struct smt_member) },
+	};
+	int i;
+
+	target = (IS_ENABLED(CONFIG_PREEMPT_RT) ? 256 : 32) + 2 * num_online_cpus();
+
+	/* Aligned, so that tasks on different cores never share a cache line. */
+	for (i = 0; i < SMT_NR_POOLS; i++) {
+		pools[i].cache = kmem_cache_create(types[i].name, types[i].size, 0,
+						   SLAB_HWCACHE_ALIGN, NULL);
+		if (!pools[i].cache)
+			goto err_exit;
+	}
+	if (smt_pool_refill())
+		return 0;
+err_exit:
+	smt_pool_exit();
+	return -ENOMEM;
+}

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * /proc/<pid>/smt_contention and /proc/<pid>/task/<tid>/smt_contention.
+ *
+ * They are plain inodes on proc's superblock, made through public interfaces
+ * only. The dentry holds the struct pid and a reference on the module, and is
+ * never cached: so only a file that somebody holds keeps the module loaded.
+ */
+#include <linux/fs_stack.h>
+#include <linux/module.h>
+#include <linux/pid_namespace.h>
+#include <linux/proc_fs.h>
+#include <linux/seq_file.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "proc.h"
+#include "query.h"
+
+#define COUNTER(key, name) [SMT_KEY_##key] = name, [SMT_KEY_##key##_NS] = name "_ns"
+
+static const char * const key_names[SMT_NR_KEYS] = {
+	[SMT_KEY_RUN_NS] = "run_ns",
+	[SMT_KEY_OVERLAP_NS] = "overlap_ns",
+	[SMT_KEY_OVERLAP_KERNEL_NS] = "overlap_kernel_ns",
+	[SMT_KEY_OVERLAP_SELF_NS] = "overlap_self_ns",
+	[SMT_KEY_OVERLAP_CGROUP_NS] = "overlap_cgroup_ns",
+	[SMT_KEY_OVERLAP_OTHER_NS] = "overlap_other_ns",
+	[SMT_KEY_SWITCHES] = "switches",
+	COUNTER(CYCLES, "cycles"),
+	COUNTER(INSTRUCTIONS, "instructions"),
+	COUNTER(STALL_CYCLES, "stall_cycles"),
+	COUNTER(STALL_PROXY_CYCLES, "stall_proxy_cycles"),
+	COUNTER(APERF, "aperf"),
+	COUNTER(MPERF, "mperf"),
+	COUNTER(ONE_THREAD_TICKS, "one_thread_ticks"),
+	COUNTER(UNHALTED_TICKS, "unhalted_ticks"),
+	COUNTER(DISTRIBUTED_CYCLES, "distributed_cycles"),
+	COUNTER(CONTENTION_SLOTS, "contention_slots"),
+	COUNTER(NOT_SELECTED_CYCLES, "not_selected_cycles"),
+	COUNTER(SINGLE_THREAD_CYCLES, "single_thread_cycles"),
+	[SMT_KEY_MATCHED_NS] = "matched_ns",
+	[SMT_KEY_MATCHED_OVERLAP_NS] = "matched_overlap_ns",
+	[SMT_KEY_MATCHED_SPEED_NS] = "matched_speed_ns",
+	[SMT_KEY_MATCHED_SPEED_SQ_NS] = "matched_speed_sq_ns",
+	[SMT_KEY_ALONE_INSTRUCTIONS] = "alone_instructions",
+	[SMT_KEY_SHARED_INSTRUCTIONS] = "shared_instructions",
+	[SMT_KEY_ALONE_CYCLES] = "alone_cycles",
+	[SMT_KEY_SHARED_CYCLES] = "shared_cycles",
+	[SMT_KEY_ALONE_STALLS] = "alone_stalls",
+	[SMT_KEY_SHARED_STALLS] = "shared_stalls",
+	[SMT_KEY_WORK_MATCHED_NS] = "work_matched_ns",
+	[SMT_KEY_WORK_MATCHED_OVERLAP_NS] = "work_matched_overlap_ns",
+	[SMT_KEY_WORK_MATCHED_SPEED_NS] = "work_matched_speed_ns",
+	[SMT_KEY_WORK_MATCHED_SPEED_SQ_NS] = "work_matched_speed_sq_ns",
+	[SMT_KEY_ALONE_WORK] = "alone_work",
+	[SMT_KEY_SHARED_WORK] = "shared_work",
+	[SMT_KEY_FOREIGN_NS] = "foreign_ns",
+};
+
+static struct pid *pid_of(const struct file *file)
+{
+	return file->f_path.dentry->d_fsdata;
+}
+
+static bool is_process(const struct file *file)
+{
+	return file_inode(file)->i_private;
+}
+
+/*
+ * Both the opener and the reader must be allowed. Otherwise a privileged
+ * program could be handed the file, and tricked into printing it.
+ */
+static struct smt_viewer viewer_of(const struct seq_file *seq)
+{
+	const struct smt_viewer *opener = seq->private;
+	struct smt_viewer viewer = smt_viewer();
+
+	viewer.counters &= opener->counters;
+	return viewer;
+}
+
+static int show(struct seq_file *seq, void *unused)
+{
+	struct smt_contention_row row = {};
+	int err, key;
+
+	err = smt_query_task(pid_of(seq->file), is_process(seq->file), viewer_of(seq), &row);
+	if (err)
+		return err;
+
+	seq_printf(seq, "epoch %llu\nid %llu\n", smt_epoch, row.id);
+	for (key = 0; key < SMT_NR_KEYS; key++)
+		if (row.valid & BIT_ULL(key))
+			seq_printf(seq, "%s %llu\n", key_names[key], row.value[key]);
+	return 0;
+}
+
+static int file_open(struct inode *inode, struct file *file)
+{
+	struct smt_viewer *opener, viewer = smt_viewer();
+	int err;
+
+	err = smt_query_allowed(pid_of(file), is_process(file), viewer);
+	if (err)
+		return err;
+	opener = kmemdup(&viewer, sizeof(viewer), GFP_KERNEL_ACCOUNT);
+	if (!opener)
+		return -ENOMEM;
+	err = single_open(file, show, opener);
+	if (err)
+		kfree(opener);
+	return err;
+}
+
+static ssize_t file_read(struct file *file, char __user *buffer, size_t size, loff_t *position)
+{
+	struct seq_file *seq = file->private_data;
+	int err = 0;
+
+	/* The rest of an earlier snapshot would not pass through show(). */
+	if (*position && READ_ONCE(seq->count))
+		err = smt_query_allowed(pid_of(file), is_process(file), viewer_of(seq));
+	return err ?: seq_read(file, buffer, size, position);
+}
+
+static int file_release(struct inode *inode, struct file *file)
+{
+	struct seq_file *seq = file->private_data;
+
+	kfree(seq->private);
+	return single_release(inode, file);
+}
+
+static const struct file_operations file_fops = {
+	.owner = THIS_MODULE,
+	.open = file_open,
+	.read = file_read,
+	.llseek = seq_lseek,
+	.release = file_release,
+};
+
+static int dentry_delete(const struct dentry *dentry)
+{
+	return 1;
+}
+
+/* smt_proc_exit() waits for us to return from here. */
+static void dentry_release(struct dentry *dentry)
+{
+	put_pid(dentry->d_fsdata);
+	module_put(THIS_MODULE);
+}
+
+static const struct dentry_operations dentry_ops = {
+	.d_delete = dentry_delete,
+	.d_release = dentry_release,
+};
+
+/* The directory's task, by the directory's name. */
+static struct pid *get_dir_pid(struct dentry *dir)
+{
+	struct pid *pid;
+	int nr;
+
+	if (kstrtoint(dir->d_name.name, 10, &nr))
+		return NULL;
+	rcu_read_lock();
+	pid = get_pid(find_pid_ns(nr, proc_pid_ns(dir->d_sb)));
+	rcu_read_unlock();
+
+	/* A directory that was kept open may have outlived its task, and the number be reused. */
+	if (!dir->d_op || !dir->d_op->d_delete || dir->d_op->d_delete(dir)) {
+		put_pid(pid);
+		return NULL;
+	}
+	return pid;
+}
+
+/* The same at every lookup, or cp(1) takes the file for replaced. */
+ino_t smt_proc_ino(const struct inode *dir)
+{
+	return dir->i_ino ^ BIT(31);
+}
+
+static struct inode *create_inode(struct inode *dir, bool whole_process)
+{
+	struct inode *inode = new_inode(dir->i_sb);
+
+	if (!inode)
+		return NULL;
+	inode->i_ino = smt_proc_ino(dir);
+	inode->i_mode = S_IFREG | 0444;
+	inode->i_uid = dir->i_uid;
+	inode->i_gid = dir->i_gid;
+	/* This refuses chmod, chown and writing. */
+	inode->i_flags |= S_IMMUTABLE;
+	inode->i_fop = &file_fops;
+	inode->i_private = whole_process ? inode : NULL;
+	fsstack_copy_attr_times(inode, dir);
+	return inode;
+}
+
+/* Context: in place of proc's own lookup in a task's directory, for our name. */
+struct dentry *smt_proc_lookup(struct inode *dir, struct dentry *dentry, bool whole_process)
+{
+	struct pid *pid = get_dir_pid(dentry->d_parent);
+	struct inode *inode;
+
+	if (!pid || !try_module_get(THIS_MODULE)) {
+		put_pid(pid);
+		return ERR_PTR(-ENOENT);
+	}
+	/* From here on the dentry owns both references, even if it stays negative. */
+	dentry->d_fsdata = pid;
+	smt_set_dentry_ops(dentry, &dentry_ops);
+
+	inode = create_inode(dir, whole_process);
+	return inode ? d_splice_alias(inode, dentry) : ERR_PTR(-ENOMEM);
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Getting a file into /proc/<pid>, for which the kernel has no interface.
+ *
+ * As a live patch would, we have ftrace send four of proc's functions to ours:
+ * the lookup and the readdir of process and of thread directories. They are VFS
+ * methods, so their signatures are public and they are never inlined. A lookup
+ * of any other name runs on untouched.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/delay.h>
+#include <linux/moduleparam.h>
+
+#include "compat.h"
+#include "proc.h"
+
+static bool proc = true;
+module_param(proc, bool, 0444);
+MODULE_PARM_DESC(proc, "Add /proc/<pid>/smt_contention through ftrace (default: yes)");
+
+static bool hooked;
+static int hook_error;
+
+#ifdef SMT_CAN_REDIRECT
+
+/* Where our name stands in a directory: well past proc's own entries. */
+#define POSITION 4096
+
+/* Redirected calls that have not returned. They do not pin the module; exit waits for them. */
+static atomic_t calls;
+
+static void call_ends(void)
+{
+	/* The call's work is done before exit goes on. Pairs with the acquire there. */
+	atomic_dec_return_release(&calls);
+}
+
+static struct dentry *lookup_in_process(struct inode *dir, struct dentry *dentry, unsigned int flags)
+{
+	struct dentry *result = smt_proc_lookup(dir, dentry, true);
+
+	call_ends();
+	return result;
+}
+
+static struct dentry *lookup_in_thread(struct inode *dir, struct dentry *dentry, unsigned int flags)
+{
+	struct dentry *result = smt_proc_lookup(dir, dentry, false);
+
+	call_ends();
+	return result;
+}
+
+struct relay {
+	struct dir_context context;
+	struct dir_context *caller;
+	bool full;
+};
+
+static smt_filldir_result relay_entry(struct dir_context *context, const char *name, int length,
+				      loff_t position, u64 ino, unsigned int type)
+{
+	struct relay *relay = container_of(context, struct relay, context);
+	smt_filldir_result result;
+
+	relay->caller->pos = context->pos;
+	result = relay->caller->actor(relay->caller, name, length, position, ino, type);
+	relay->full = result != SMT_FILLDIR_MORE;
+	return result;
+}
+
+/* Call proc's own function again, marked by our actor, and then add our name. */
+static int list_directory(struct file *file, struct dir_context *context)
+{
+	struct relay relay = { .context = *context, .caller = context };
+	int err;
+
+	relay.context.actor = relay_entry;
+	err = file->f_op->iterate_shared(file, &relay.context);
+	context->pos = relay.context.pos;
+
+	if (!err && !relay.full && context->pos <= POSITION) {
+		context->pos = POSITION;
+		if (dir_emit(context, SMT_PROC_NAME, strlen(SMT_PROC_NAME),
+			     smt_proc_ino(file_inode(file)), DT_REG))
+			context->pos++;
+	}
+	call_ends();
+	return err;
+}
+
+static notrace void divert_lookup(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+				  struct ftrace_regs *regs)
+{
+	const struct dentry *dentry = (void *)smt_ftrace_argument(regs, 1);
+
+	if (dentry->d_name.len != strlen(SMT_PROC_NAME) ||
+	    memcmp(dentry->d_name.name, SMT_PROC_NAME, strlen(SMT_PROC_NAME)))
+		return;
+	atomic_inc(&calls);
+	smt_ftrace_redirect(regs, (unsigned long)ops->private);
+}
+
+static notrace void divert_readdir(unsigned long ip, unsigned long parent_ip,
+				   struct ftrace_ops *ops, struct ftrace_regs *regs)
+{
+	const struct dir_context *context = (void *)smt_ftrace_argument(regs, 1);
+
+	if (context->actor == relay_entry)
+		return;
+	atomic_inc(&calls);
+	smt_ftrace_redirect(regs, (unsigned long)ops->private);
+}
+
+/* Permanent, or kernel.ftrace_enabled=0 would silently take the file away. */
+#define DIVERSION(name, callback, target) {						\
+	.function = name,								\
+	.ops.func = callback,								\
+	.ops.private = target,								\
+	.ops.flags = SMT_FTRACE_REGS | FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT,	\
+}
+
+static struct diversion {
+	char function[24];
+	struct ftrace_ops ops;
+} diversions[] = {
+	DIVERSION("proc_tgid_base_lookup", divert_lookup, lookup_in_process),
+	DIVERSION("proc_tid_base_lookup", divert_lookup, lookup_in_thread),
+	DIVERSION("proc_tgid_base_readdir", divert_readdir, list_directory),
+	DIVERSION("proc_tid_base_readdir", divert_readdir, list_directory),
+};
+
+static size_t nr_diverted;
+
+static void unhook(void)
+{
+	while (nr_diverted) {
+		struct ftrace_ops *ops = &diversions[--nr_diverted].ops;
+
+		unregister_ftrace_function(ops);
+		smt_ftrace_free_filter(ops);
+	}
+	/* Pairs with call_ends(). The sleep is an idle one, as a caller may be stuck in a fault. */
+	while (atomic_read_acquire(&calls))
+		schedule_timeout_idle(HZ / 100 ?: 1);
+}
+
+static int divert(struct diversion *diversion)
+{
+	struct ftrace_ops *ops = &diversion->ops;
+	int err;
+
+	err = ftrace_set_filter(ops, diversion->function, strlen(diversion->function), 1) ?:
+	      register_ftrace_function(ops);
+	if (err)
+		smt_ftrace_free_filter(ops);
+	return err;
+}
+
+static int hook(void)
+{
+	int err = 0;
+
+	while (nr_diverted < ARRAY_SIZE(diversions) && !(err = divert(&diversions[nr_diverted])))
+		nr_diverted++;
+	if (err) {
+		pr_warn("ftrace cannot hook %s (%pe): no /proc/<pid>/%s, but smtstat works\n",
+			diversions[nr_diverted].function, ERR_PTR(err), SMT_PROC_NAME);
+		unhook();
+	}
+	return err;
+}
+
+#else /* !SMT_CAN_REDIRECT */
+
+static void unhook(void)
+{
+}
+
+static int hook(void)
+{
+	pr_warn("this kernel's ftrace cannot redirect a function: no /proc/<pid>/%s, but smtstat works\n",
+		SMT_PROC_NAME);
+	return -EOPNOTSUPP;
+}
+
+#endif /* SMT_CAN_REDIRECT */
+
+bool smt_proc_hooked(void)
+{
+	return READ_ONCE(hooked);
+}
+
+int smt_proc_error(void)
+{
+	return READ_ONCE(hook_error);
+}
+
+/* It never fails the load: a file may already be held. */
+int smt_proc_init(void)
+{
+	if (!proc) {
+		pr_info("proc=0: no /proc/<pid>/%s, but smtstat works\n", SMT_PROC_NAME);
+		return 0;
+	}
+	WRITE_ONCE(hook_error, hook());
+	WRITE_ONCE(hooked, !hook_error);
+	return 0;
+}
+
+void smt_proc_exit(void)
+{
+	if (!proc)
+		return;
+	unhook();
+	/* Wait for the few instructions after each last decrement or module_put(). */
+	synchronize_rcu_tasks();
+}

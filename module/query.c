@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Snapshots as rows, for the proc files and the ioctls alike. Callers zero the row. */
+#include <linux/cred.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+
+#include "compat.h"
+#include "cores.h"
+#include "group.h"
+#include "pmu.h"
+#include "query.h"
+#include "records.h"
+
+u64 smt_epoch __read_mostly;
+
+static_assert(SMT_NR_KEYS <= 64);
+static_assert(SMT_KEY_WORK_MATCHED_NS - SMT_KEY_MATCHED_NS == SMT_MATCH_SUMS(SMT_MATCH_QUANTITIES));
+static_assert(SMT_KEY_FOREIGN_NS - SMT_KEY_WORK_MATCHED_NS == SMT_MATCH_SUMS(1));
+
+static __always_inline void set_values(struct smt_contention_row *row, unsigned int key,
+				       const u64 *values, unsigned int count)
+{
+	memcpy(&row->value[key], values, count * sizeof(u64));
+	row->valid |= (BIT_ULL(count) - 1) << key;
+}
+
+static void set_counters(struct smt_contention_row *row, const struct smt_counts *counts)
+{
+	const u64 *amounts = &counts->matched[SMT_MATCH_AMOUNTS];
+	int i;
+
+	for (i = 0; i < SMT_NR_COUNTERS; i++) {
+		u64 pair[] = { counts->counter[i].value, counts->counter[i].covered_ns };
+
+		if (counts->counter[i].covered_ns)
+			set_values(row, smt_events[i].key, pair, ARRAY_SIZE(pair));
+	}
+
+	if (!counts->matched[SMT_MATCH_NS])
+		return;
+	set_values(row, SMT_KEY_MATCHED_NS, counts->matched, SMT_MATCH_AMOUNTS);
+	for (i = 0; i < 2 * SMT_MATCH_QUANTITIES; i += 2)
+		if (amounts[i] || amounts[i + 1])
+			set_values(row, SMT_KEY_ALONE_INSTRUCTIONS + i, &amounts[i], 2);
+}
+
+/* What was not measured, or may not be shown, stays out of row->valid. */
+void smt_row_set_counts(struct smt_contention_row *row, const struct smt_counts *counts,
+			bool counters)
+{
+	row->now_ns = smt_now_ns();
+	set_values(row, SMT_KEY_RUN_NS, &counts->run_ns, 1);
+	set_values(row, SMT_KEY_SWITCHES, &counts->switches, 1);
+	if (READ_ONCE(smt_topology.ever_paired)) {
+		u64 overlap_ns = smt_counts_overlap(counts);
+
+		set_values(row, SMT_KEY_OVERLAP_NS, &overlap_ns, 1);
+		set_values(row, SMT_KEY_OVERLAP_KERNEL_NS, counts->overlap_ns, SMT_NR_KINDS);
+	}
+	if (counts->work_matched[SMT_MATCH_NS])
+		set_values(row, SMT_KEY_WORK_MATCHED_NS, counts->work_matched, SMT_MATCH_SUMS(1));
+	if (counters && smt_pmu_present())
+		set_counters(row, counts);
+}
+
+/* @foreign_ns may be NULL. Returns 0 or -EINTR. */
+noinline_for_stack int smt_query_group(struct smt_group *group, bool counters,
+				       struct smt_contention_row *row, u64 *foreign_ns)
+{
+	struct smt_total total;
+	int err = smt_group_sum(group, &total);
+
+	if (err)
+		return err;
+	smt_row_set_counts(row, &total.counts, counters);
+	row->threads = total.threads;
+	row->cpu = -1;
+	if (foreign_ns)
+		*foreign_ns = total.counts.foreign_ns;
+	return 0;
+}
+
+/* Context: RCU, and @p was found by its PID or is current. */
+static void identify(struct smt_contention_row *row, struct task_struct *p,
+		     const struct smt_task *task)
+{
+	struct smt_cgroup *cgroup = smt_task_cgroup(task);
+
+	row->process_id = task->process->id;
+	row->cgroup_id = cgroup ? smt_kcgroup_id(cgroup->cgrp) : 0;
+	row->pid = task_tgid_vnr(p);
+	row->uid = from_kuid_munged(current_user_ns(), task_uid(p));
+	row->flags = p->flags & PF_KTHREAD ? SMT_ROW_KERNEL : 0;
+	smt_copy_comm(row->comm, p->comm);
+}
+
+/* Context: as identify(). Returns -ENOENT if @p has no record. */
+static noinline_for_stack int read_thread(struct task_struct *p, bool counters,
+					  struct smt_contention_row *row)
+{
+	struct smt_task *task = smt_task_find(p);
+	struct smt_counts counts;
+
+	if (!task)
+		return -ENOENT;
+	smt_task_read(task, &task->counts, &counts);
+	smt_row_set_counts(row, &counts, counters);
+	identify(row, p, task);
+	row->id = task->id;
+	row->tid = task_pid_vnr(p);
+	row->threads = 1;
+	row->cpu = task_cpu(p);
+	return 0;
+}
+
+/* Context: as identify(). Returns the process with a reference, or NULL. */
+static struct smt_process *get_process(struct task_struct *p, struct smt_contention_row *row)
+{
+	struct task_struct *leader = READ_ONCE(p->group_leader);
+	struct smt_task *task = smt_task_find(leader);
+
+	if (!task) {
+		leader = p;
+		task = smt_task_find(p);
+	}
+	if (!task)
+		return NULL;
+	identify(row, leader, task);
+	row->id = task->process->id;
+	refcount_inc(&task->process->refs);
+	return task->process;
+}
+
+static int read_task(struct task_struct *p, bool whole_process, bool counters,
+		     struct smt_contention_row *row)
+{
+	struct smt_process *process = NULL;
+	int err = -ENOENT;
+
+	if (same_thread_group(p, current))
+		smt_cpu_read_counters();
+
+	/* A task that is alive here keeps its record until we leave RCU. */
+	rcu_read_lock();
+	if (!pid_alive(p))
+		err = -ESRCH;
+	else if (whole_process)
+		process = get_process(p, row);
+	else
+		err = read_thread(p, counters, row);
+	rcu_read_unlock();
+	if (!process)
+		return err;
+
+	err = smt_query_group(&process->threads, counters, row, NULL);
+	smt_process_put(process);
+	return err;
+}
+
+static int read_or_adopt(struct pid *pid, struct task_struct *p, bool whole_process, bool counters,
+			 struct smt_contention_row *row)
+{
+	int err = read_task(p, whole_process, counters, row);
+
+	if (err == -ENOENT)
+		err = smt_records_adopt(pid) ?: read_task(p, whole_process, counters, row);
+	/* Reaped meanwhile, or an exec gave its PID to another thread. */
+	return err == -ENOENT || (!err && !row->pid && pid_vnr(pid)) ? -ESRCH : err;
+}
+
+static int query_once(struct pid *pid, bool whole_process, struct smt_viewer viewer,
+		      struct smt_contention_row *row, bool *replaced)
+{
+	struct task_struct *p = get_pid_task(pid, PIDTYPE_PID);
+	int err = 0;
+
+	*replaced = false;
+	if (!p)
+		return -ESRCH;
+
+	if (!viewer.host && !smt_access_plausible(p))
+		err = -EACCES;
+	if (!err && row)
+		err = read_or_adopt(pid, p, whole_process, viewer.counters, row);
+	if (!err && !viewer.host)
+		err = smt_access_check(p, whole_process);
+
+	rcu_read_lock();
+	*replaced = err == -ESRCH && pid_task(pid, PIDTYPE_PID) != p;
+	rcu_read_unlock();
+	put_task_struct(p);
+	return err;
+}
+
+/**
+ * smt_query_task() - the row of a thread or its process, if the caller may read it
+ * @pid: the thread
+ * @whole_process: whether its process is meant
+ * @viewer: the caller
+ * @row: zeroed. After an error it must not be shown
+ *
+ * Context: May sleep.
+ * Return: 0, -ESRCH, -EACCES, -ENOMEM or -EINTR.
+ */
+int smt_query_task(struct pid *pid, bool whole_process, struct smt_viewer viewer,
+		   struct smt_contention_row *row)
+{
+	bool replaced;
+	int err = query_once(pid, whole_process, viewer, row, &replaced);
+
+	/* A thread that calls exec takes over its leader's PID. */
+	if (unlikely(replaced)) {
+		if (row)
+			memset(row, 0, sizeof(*row));
+		err = query_once(pid, whole_process, viewer, row, &replaced);
+	}
+	return err;
+}
+
+/* The verdict of smt_query_task() alone. */
+int smt_query_allowed(struct pid *pid, bool whole_process, struct smt_viewer viewer)
+{
+	return smt_query_task(pid, whole_process, viewer, NULL);
+}
+
+/* The calling thread, by the shortest path: code regions call this twice each. */
+int smt_query_self(struct smt_contention_row *row)
+{
+	return read_or_adopt(task_pid(current), current, false, smt_may_see_own_counters(), row);
+}

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of thread and process records.
+ *
+ * A record is made at task_newtask, before the thread first runs, and freed at
+ * sched_process_free, a grace period after its last switch and its reaping.
+ * Threads that are older than the module, or found no memory, are adopted by a
+ * scan of all PIDs. A thread found by its PID cannot reach sched_process_free
+ * within the same RCU section, so no record is left behind.
+ */
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+
+#include "cgroups.h"
+#include "cores.h"
+#include "group.h"
+#include "members.h"
+#include "pool.h"
+#include "records.h"
+
+#define RETRY_JIFFIES (HZ / 4)
+
+struct smt_drops smt_drops;
+
+/* A thread without a record was dropped, unless the first scan has yet to reach it. */
+static bool scanned;
+
+static void adopt_dropped(struct work_struct *work);
+static DECLARE_DELAYED_WORK(adopt_work, adopt_dropped);
+
+static bool read_thread(struct smt_link *link, struct smt_counts *counts)
+{
+	struct smt_task *task = container_of(link, struct smt_task, process_link);
+
+	return smt_group_read_task(task, &task->counts, counts);
+}
+
+static struct smt_process *create_process(struct task_struct *p)
+{
+	struct smt_process *process = smt_pool_take(SMT_POOL_PROCESS);
+
+	if (!process)
+		return NULL;
+	process->id = smt_new_id();
+	refcount_set(&process->refs, 1);
+	smt_group_init(&process->threads, NULL, read_thread);
+	smt_table_add(&process->node, p->signal, SMT_NODE_PROCESS);
+	return process;
+}
+
+/* The record of the first thread to go stays on, as the sum of all that went. */
+static struct smt_task *first_gone(struct smt_process *process)
+{
+	struct smt_counts *gone = process->threads.gone;
+
+	return gone ? container_of(gone, struct smt_task, counts) : NULL;
+}
+
+void smt_process_put(struct smt_process *process)
+{
+	if (!refcount_dec_and_test(&process->refs))
+		return;
+	if (first_gone(process))
+		smt_pool_free_rcu(&first_gone(process)->rcu);
+	smt_pool_free_rcu(&process->rcu);
+}
+
+static void count_drop(u64 *count)
+{
+	WRITE_ONCE(*count, *count + 1);
+	queue_delayed_work(system_long_wq, &adopt_work, RETRY_JIFFIES);
+}
+
+static void place(struct smt_task *task)
+{
+	if (!smt_cgroups_place(task))
+		count_drop(&smt_drops.cgroups);
+}
+
+static struct smt_task *create_task(struct task_struct *p)
+{
+	struct smt_task *task = smt_pool_take(SMT_POOL_TASK);
+	struct smt_process *process;
+
+	if (!task)
+		return NULL;
+	process = smt_process_find(p) ?: create_process(p);
+	if (!process) {
+		smt_pool_free_rcu(&task->rcu);
+		return NULL;
+	}
+
+	task->id = smt_new_id();
+	task->process = process;
+	task->node.key = (unsigned long)p;
+	raw_spin_lock(&process->threads.lock);
+	smt_group_join(&process->threads, &task->process_link, NULL);
+	raw_spin_unlock(&process->threads.lock);
+	place(task);
+	smt_table_add(&task->node, p, SMT_NODE_TASK);
+	return task;
+}
+
+/* Context: task_newtask, in the parent. */
+void smt_records_fork(struct task_struct *child)
+{
+	struct smt_task *parent, *task;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&smt_records_lock, flags);
+	/* A scan may have been quicker. */
+	task = smt_task_find(child) ?: create_task(child);
+	if (!task)
+		count_drop(&smt_drops.tasks);
+	parent = smt_task_find(current);
+	if (parent)
+		smt_members_fork(parent, task, same_thread_group(child, current));
+	raw_spin_unlock_irqrestore(&smt_records_lock, flags);
+	smt_pool_refill_atomic();
+}
+
+void smt_records_move(struct task_struct *p)
+{
+	struct smt_task *task;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&smt_records_lock, flags);
+	task = smt_task_find(p);
+	if (task)
+		place(task);
+	raw_spin_unlock_irqrestore(&smt_records_lock, flags);
+	smt_pool_refill_atomic();
+}
+
+void smt_records_exec(struct task_struct *p, bool privileged)
+{
+	struct smt_task *task;
+	unsigned long flags;
+
+	/* Even with no watch in sight: the lock orders us against one being opened. */
+	raw_spin_lock_irqsave(&smt_records_lock, flags);
+	task = smt_task_find(p);
+	if (task) {
+		smt_members_exec(task, privileged);
+		/* On older kernels a helper starts out as a kernel thread. */
+		if (task->kin & SMT_KIN_KERNEL)
+			place(task);
+	}
+	raw_spin_unlock_irqrestore(&smt_records_lock, flags);
+}
+
+static void leave_process(struct smt_task *task)
+{
+	struct smt_process *process = task->process;
+	struct smt_group *threads = &process->threads;
+	struct smt_counts counts;
+
+	raw_spin_lock(&threads->lock);
+	smt_group_leave(threads, &task->process_link, &counts);
+	if (threads->gone)
+		smt_pool_free_rcu(&task->rcu);
+	else
+		threads->gone = &task->counts;
+	raw_spin_unlock(&threads->lock);
+
+	if (!threads->nr_links) {
+		smt_table_remove(&process->node);
+		smt_process_put(process);
+	}
+}
+
+/* Context: sched_process_free, in an RCU callback. */
+void smt_records_free(struct task_struct *p)
+{
+	struct smt_work *work = NULL;
+	struct smt_task *task;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&smt_records_lock, flags);
+	task = smt_task_find(p);
+	if (task) {
+		work = task->work;
+		smt_table_remove(&task->node);
+		smt_members_exit(task);
+		smt_cgroups_forget(task);
+		leave_process(task);
+	}
+	raw_spin_unlock_irqrestore(&smt_records_lock, flags);
+
+	/* It starts with an rcu_head, since on PREEMPT_RT we may not call kfree() here. */
+	if (work)
+		smt_pool_free_rcu((struct rcu_head *)work);
+}
+
+static int adopt(struct task_struct *p)
+{
+	struct smt_task *task = smt_task_find(p);
+
+	if (task)
+		return smt_cgroups_place(task) ? 0 : -ENOMEM;
+
+	task = create_task(p);
+	if (!task)
+		return -ENOMEM;
+	smt_task_take_seat(task);
+	if (scanned && smt_drops.adopted < smt_drops.tasks)
+		WRITE_ONCE(smt_drops.adopted, smt_drops.adopted + 1);
+	return 0;
+}
+
+/**
+ * smt_records_adopt() - see that a thread has its record, in the right cgroup
+ * @pid: the thread
+ *
+ * Context: May sleep.
+ * Return: 0, -ESRCH or -ENOMEM.
+ */
+int smt_records_adopt(struct pid *pid)
+{
+	struct task_struct *p;
+	int err = -ESRCH;
+
+	smt_pool_refill();
+	rcu_read_lock();
+	p = pid_task(pid, PIDTYPE_PID);
+	if (p) {
+		raw_spin_lock_irq(&smt_records_lock);
+		err = adopt(p);
+		raw_spin_unlock_irq(&smt_records_lock);
+	}
+	rcu_read_unlock();
+	return err;
+}
+
+/* Get the first PID of @ns that is at least @nr, and leave its number there. */
+struct pid *smt_next_pid(struct pid_namespace *ns, int *nr)
+{
+	struct pid *pid;
+
+	/* find_ge_pid(), which older kernels do not export. */
+	rcu_read_lock();
+	pid = get_pid(idr_get_next(&ns->idr, nr));
+	rcu_read_unlock();
+	return pid;
+}
+
+/* Context: may sleep. The probes that make and free records are registered. */
+int smt_records_adopt_all(void)
+{
+	struct pid *pid;
+	int nr, err = 0;
+
+	for (nr = 1; err != -ENOMEM && (pid = smt_next_pid(&init_pid_ns, &nr)); nr++) {
+		err = smt_records_adopt(pid);
+		put_pid(pid);
+		cond_resched();
+	}
+	WRITE_ONCE(scanned, true);
+	return err == -ENOMEM ? err : 0;
+}
+
+static void adopt_dropped(struct work_struct *work)
+{
+	if (smt_records_adopt_all())
+		queue_delayed_work(system_long_wq, &adopt_work, RETRY_JIFFIES);
+}
+
+static void release_node(struct smt_node *node, enum smt_node_type type)
+{
+	if (type == SMT_NODE_TASK) {
+		struct smt_task *task = container_of(node, struct smt_task, node);
+
+		kfree(task->work);
+		kfree(task);
+	} else if (type == SMT_NODE_PROCESS) {
+		struct smt_process *process = container_of(node, struct smt_process, node);
+
+		kfree(first_gone(process));
+		kfree(process);
+	}
+}
+
+int smt_records_init(void)
+{
+	int err = smt_table_init();
+
+	if (err)
+		return err;
+	err = smt_pool_init();
+	if (err)
+		smt_table_exit();
+	return err;
+}
+
+/* Context: the probes are gone, and the workers stopped. */
+void smt_records_exit(void)
+{
+	smt_table_drain(release_node);
+	smt_cgroups_exit();
+	smt_pool_exit();
+	smt_table_exit();
+}
+
+/*
+ * Context: before the probe that frees records goes. The workers look at the
+ * tasks behind the records, which nothing would keep alive after that.
+ */
+void smt_records_stop(void)
+{
+	cancel_delayed_work_sync(&adopt_work);
+	smt_cgroups_stop();
+}

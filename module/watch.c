@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Making and ending a watch: its user's quota, and the threads that it starts with. */
+#include <linux/cred.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+
+#include "cgroups.h"
+#include "compat.h"
+#include "members.h"
+#include "neighbours.h"
+#include "pmu.h"
+#include "pool.h"
+#include "query.h"
+#include "records.h"
+#include "table.h"
+#include "watch.h"
+
+/* A thread that we have not reached yet may start another behind our back. */
+#define MAX_SCANS 8
+
+static LIST_HEAD(quotas);
+/* Guards that list, and each quota's count of watches. */
+static DEFINE_MUTEX(quotas_mutex);
+
+static struct smt_quota *find_or_create_quota(kuid_t uid)
+{
+	struct smt_quota *quota;
+
+	list_for_each_entry(quota, &quotas, list)
+		if (uid_eq(quota->uid, uid))
+			return quota;
+
+	quota = kzalloc(sizeof(*quota), GFP_KERNEL_ACCOUNT);
+	if (quota) {
+		quota->uid = uid;
+		list_add(&quota->list, &quotas);
+	}
+	return quota;
+}
+
+static struct smt_quota *quota_get(void)
+{
+	struct smt_quota *quota;
+
+	mutex_lock(&quotas_mutex);
+	quota = find_or_create_quota(current_uid());
+	if (!quota)
+		quota = ERR_PTR(-ENOMEM);
+	else if (quota->watches == SMT_CONTENTION_USER_WATCHES)
+		quota = ERR_PTR(-EDQUOT);
+	else
+		quota->watches++;
+	mutex_unlock(&quotas_mutex);
+	return quota;
+}
+
+static void quota_put(struct smt_quota *quota)
+{
+	mutex_lock(&quotas_mutex);
+	if (!--quota->watches) {
+		list_del(&quota->list);
+		kfree(quota);
+	}
+	mutex_unlock(&quotas_mutex);
+}
+
+/* Context: RCU. @target is the task that the watch was opened on. */
+static bool in_scope(const struct smt_watch *watch, struct task_struct *target,
+		     struct task_struct *p)
+{
+	if (watch->cgrp)
+		return smt_kcgroup_within(smt_kcgroup_of(p), watch->cgrp);
+	return watch->scope == SMT_SCOPE_THREAD ? p == target : same_thread_group(p, target);
+}
+
+/* Returns 1 if the thread joined, 0 if it need not, or an error. */
+static int attach(struct smt_watch *watch, struct task_struct *target, struct pid *pid)
+{
+	struct task_struct *p;
+	struct smt_task *task;
+	int err = -EEXIST;
+
+	smt_pool_refill();
+	rcu_read_lock();
+	p = pid_task(pid, PIDTYPE_PID);
+	if (p && in_scope(watch, target, p)) {
+		raw_spin_lock_irq(&smt_records_lock);
+		task = smt_task_find(p);
+		/* Under the lock, a move out of the cgroup cannot slip past. */
+		if (in_scope(watch, target, p))
+			err = task ? smt_member_join(watch, task) : -ENOENT;
+		raw_spin_unlock_irq(&smt_records_lock);
+	}
+	rcu_read_unlock();
+
+	if (err == -EEXIST)
+		return 0;
+	return err ?: 1;
+}
+
+static int attach_or_adopt(struct smt_watch *watch, struct task_struct *target, struct pid *pid)
+{
+	int joined = attach(watch, target, pid);
+
+	if (joined != -ENOENT)
+		return joined;
+	joined = smt_records_adopt(pid) ?: attach(watch, target, pid);
+	return joined == -ESRCH || joined == -ENOENT ? 0 : joined;
+}
+
+/* Returns how many joined, or an error. */
+static int scan(struct smt_watch *watch, struct task_struct *target)
+{
+	struct pid *pid;
+	int nr, joined = 0;
+
+	for (nr = 1; (pid = smt_next_pid(&init_pid_ns, &nr)); nr++) {
+		int result = attach_or_adopt(watch, target, pid);
+
+		put_pid(pid);
+		if (result < 0)
+			return result;
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		joined += result;
+		cond_resched();
+	}
+	return joined;
+}
+
+static int attach_all(struct smt_watch *watch, struct task_struct *target)
+{
+	int joined = 1, scans;
+
+	for (scans = 0; joined > 0 && scans < MAX_SCANS; scans++)
+		joined = scan(watch, target);
+	return min(joined, 0);
+}
+
+static int attach_to_task(struct smt_watch *watch, struct pid *pid, struct smt_viewer viewer)
+{
+	struct task_struct *target = get_pid_task(pid, PIDTYPE_PID);
+	bool whole_process = watch->scope != SMT_SCOPE_THREAD;
+	u64 exec_id;
+	int err;
+
+	if (!target)
+		return -ESRCH;
+	exec_id = READ_ONCE(target->self_exec_id);
+
+	/* Before, so that a stranger takes up none of the task's places. */
+	err = smt_query_allowed(pid, whole_process, viewer);
+	if (!err)
+		err = min(attach_or_adopt(watch, target, pid), 0);
+	if (!err && whole_process && get_nr_threads(target) > 1)
+		err = attach_all(watch, target);
+
+	/* And after: an exec from now on takes the thread out of the watch if it must. */
+	if (!err && !viewer.host) {
+		err = smt_access_check(target, whole_process);
+		if (!err && (!pid_alive(target) || READ_ONCE(target->self_exec_id) != exec_id))
+			err = -EAGAIN;
+	}
+	put_task_struct(target);
+	return err;
+}
+
+static struct cgroup *get_cgroup(u64 id)
+{
+	struct cgroup *cgrp;
+
+	rcu_read_lock();
+	cgrp = smt_kcgroup_find(id);
+	if (cgrp && !smt_kcgroup_tryget(cgrp))
+		cgrp = NULL;
+	rcu_read_unlock();
+	return cgrp;
+}
+
+static int start(struct smt_watch *watch, const struct smt_contention_watch *request,
+		 struct smt_viewer viewer)
+{
+	struct pid *pid;
+	int err;
+
+	if (watch->scope == SMT_SCOPE_CGROUP) {
+		watch->cgrp = get_cgroup(request->cgroup_id);
+		if (!watch->cgrp)
+			return -ENOENT;
+	}
+	if (request->flags & SMT_WATCH_NEIGHBOURS) {
+		watch->neighbours = smt_neighbours_create(watch->pid_ns);
+		if (!watch->neighbours)
+			return -ENOMEM;
+	}
+	if (viewer.counters && smt_pmu_present()) {
+		watch->counters = true;
+		smt_pmu_watch_get();
+	}
+
+	err = smt_members_start(watch);
+	if (err)
+		return err;
+	if (watch->cgrp)
+		return attach_all(watch, NULL);
+
+	pid = find_get_pid(request->pid);
+	err = attach_to_task(watch, pid, viewer);
+	put_pid(pid);
+	return err;
+}
+
+/* Context: may sleep. @request is valid. Returns an ERR_PTR on failure. */
+struct smt_watch *smt_watch_create(const struct smt_contention_watch *request)
+{
+	struct smt_viewer viewer = smt_viewer();
+	struct smt_quota *quota;
+	struct smt_watch *watch;
+	int err;
+
+	if (!viewer.host &&
+	    (request->scope == SMT_SCOPE_CGROUP || request->flags & SMT_WATCH_NEIGHBOURS))
+		return ERR_PTR(-EPERM);
+
+	quota = quota_get();
+	if (IS_ERR(quota))
+		return ERR_CAST(quota);
+	watch = kzalloc(sizeof(*watch), GFP_KERNEL_ACCOUNT);
+	if (!watch) {
+		quota_put(quota);
+		return ERR_PTR(-ENOMEM);
+	}
+
+	watch->id = smt_new_id();
+	watch->quota = quota;
+	watch->scope = request->scope;
+	watch->privileged = viewer.host;
+	watch->keeps_rows = request->flags & SMT_WATCH_THREADS;
+	watch->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	watch->cred = get_current_cred();
+	mutex_init(&watch->mutex);
+	smt_members_init(watch);
+
+	err = start(watch, request, viewer);
+	if (err) {
+		smt_watch_destroy(watch);
+		return ERR_PTR(err);
+	}
+	return watch;
+}
+
+void smt_watch_stop(struct smt_watch *watch)
+{
+	mutex_lock(&watch->mutex);
+	if (!watch->stopped) {
+		smt_members_stop(watch);
+		if (watch->counters)
+			smt_pmu_watch_put();
+	}
+	mutex_unlock(&watch->mutex);
+}
+
+void smt_watch_destroy(struct smt_watch *watch)
+{
+	smt_watch_stop(watch);
+	/* A switch may still be looking at a member, and through it at the watch. */
+	if (watch->last_seq)
+		synchronize_rcu();
+
+	smt_members_free(watch);
+	if (watch->neighbours) {
+		smt_neighbours_destroy(watch->neighbours);
+		smt_cgroups_unpinned();
+	}
+	if (watch->cgrp)
+		smt_kcgroup_put(watch->cgrp);
+	put_cred(watch->cred);
+	put_pid_ns(watch->pid_ns);
+	quota_put(watch->quota);
+	kfree(watch);
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A watch's descriptor, and its ioctls. */
+#include <linux/anon_inodes.h>
+#include <linux/cred.h>
+#include <linux/module.h>
+#include <linux/pid_namespace.h>
+
+#include "compat.h"
+#include "cores.h"
+#include "members.h"
+#include "neighbours.h"
+#include "query.h"
+#include "reply.h"
+#include "watch.h"
+
+/* The descriptor may have been passed on, or its holder may have given up rights. */
+static bool may_read(const struct smt_watch *watch, struct smt_viewer viewer)
+{
+	const struct cred *then = watch->cred, *now = current_cred();
+
+	if (viewer.host)
+		return true;
+	return !watch->privileged && then->user_ns == now->user_ns &&
+	       uid_eq(then->fsuid, now->fsuid) && gid_eq(then->fsgid, now->fsgid) &&
+	       cap_issubset(then->cap_effective, now->cap_effective);
+}
+
+static bool shows_counters(const struct smt_watch *watch)
+{
+	return watch->counters && smt_viewer().counters;
+}
+
+/* PIDs were noted in the namespace of the watch's maker, and mean nothing in another. */
+static pid_t visible_pid(const struct smt_watch *watch, pid_t nr)
+{
+	return task_active_pid_ns(current) == watch->pid_ns ? nr : 0;
+}
+
+static void set_foreign(struct smt_contention_row *row, u64 foreign_ns)
+{
+	if (row->valid & BIT_ULL(SMT_KEY_OVERLAP_NS)) {
+		row->value[SMT_KEY_FOREIGN_NS] = foreign_ns;
+		row->valid |= BIT_ULL(SMT_KEY_FOREIGN_NS);
+	}
+}
+
+static noinline_for_stack int get_total(struct smt_watch *watch, void __user *arg, bool stop)
+{
+	struct smt_contention_row row = { .id = watch->id };
+	struct smt_contention_total request;
+	u64 foreign_ns, end_ns;
+	int err;
+
+	err = smt_request_get(&request, sizeof(request), arg);
+	if (err)
+		return err;
+	if (request.flags || request.reserved[0] || request.reserved[1] ||
+	    !smt_row_size_valid(request.row_size))
+		return -EINVAL;
+	/* A bad pointer must not leave the watch stopped. */
+	if (stop && (clear_user(u64_to_user_ptr(request.row), request.row_size) ||
+		     smt_request_put(arg, &request, sizeof(request))))
+		return -EFAULT;
+
+	smt_cpu_read_counters();
+	if (stop)
+		smt_watch_stop(watch);
+
+	if (mutex_lock_killable(&watch->mutex))
+		return -EINTR;
+	err = smt_query_group(&watch->members, shows_counters(watch), &row, &foreign_ns);
+	request.stopped = watch->stopped;
+	end_ns = watch->stopped ? watch->stop_ns : row.now_ns;
+	mutex_unlock(&watch->mutex);
+	if (err)
+		return err;
+
+	set_foreign(&row, foreign_ns);
+	row.cgroup_id = watch->cgrp ? smt_kcgroup_id(watch->cgrp) : 0;
+	request.elapsed_ns = max(end_ns, watch->start_ns) - watch->start_ns;
+	request.folded = READ_ONCE(watch->folded);
+	request.missed = READ_ONCE(watch->missed);
+	request.escaped = READ_ONCE(watch->escaped);
+	return smt_row_put(request.row, request.row_size, &row) ?:
+	       smt_request_put(arg, &request, sizeof(request));
+}
+
+static void member_row(struct smt_contention_row *row, const struct smt_member *member,
+		       bool counters)
+{
+	smt_row_set_counts(row, &member->counts, counters);
+	set_foreign(row, member->counts.foreign_ns);
+	row->id = member->id;
+	row->process_id = member->process_id;
+	row->cgroup_id = member->cgroup_id;
+	row->pid = visible_pid(member->watch, member->pid);
+	row->tid = visible_pid(member->watch, member->tid);
+	row->uid = from_kuid_munged(current_user_ns(), member->uid);
+	row->flags = (member->kernel ? SMT_ROW_KERNEL : 0) | (member->task ? 0 : SMT_ROW_EXITED);
+	row->threads = !!member->task;
+	row->cpu = member->cpu;
+	smt_copy_comm(row->comm, member->comm);
+}
+
+static int list_threads(struct smt_listing *listing, void *data)
+{
+	struct smt_watch *watch = data;
+	bool counters = shows_counters(watch);
+	u64 cursor = listing->request.cursor;
+	struct smt_member member;
+	int err = 0;
+
+	smt_cpu_read_counters();
+	while (!err && smt_members_read(watch, &cursor, &member)) {
+		err = smt_list_next(listing);
+		if (err)
+			break;
+		member_row(&listing->row, &member, counters);
+		err = smt_list_add_row(listing, NULL, cursor);
+	}
+	return err;
+}
+
+static void neighbour_row(struct smt_contention_row *row, const struct smt_neighbour *neighbour,
+			  const struct smt_watch *watch)
+{
+	int kind;
+
+	row->id = neighbour->process_id;
+	row->process_id = neighbour->process_id;
+	row->cgroup_id = neighbour->cgroup ? smt_kcgroup_id(neighbour->cgroup->cgrp) : 0;
+	row->now_ns = smt_now_ns();
+	row->pid = visible_pid(watch, neighbour->pid);
+	row->uid = from_kuid_munged(current_user_ns(), neighbour->uid);
+	row->flags = neighbour->flags;
+	row->cpu = -1;
+	smt_copy_comm(row->comm, neighbour->comm);
+	row->valid = SMT_OVERLAP_KEYS;
+	for (kind = 0; kind < SMT_NR_KINDS; kind++) {
+		row->value[SMT_KEY_OVERLAP_KERNEL_NS + kind] = neighbour->overlap_ns[kind];
+		row->value[SMT_KEY_OVERLAP_NS] += neighbour->overlap_ns[kind];
+	}
+}
+
+static int list_neighbours(struct smt_listing *listing, void *data)
+{
+	struct smt_watch *watch = data;
+	struct smt_neighbour neighbour;
+	int err = 0;
+	u64 i;
+
+	if (!watch->neighbours)
+		return -ENODATA;
+
+	for (i = listing->request.cursor; !err && i < SMT_NEIGHBOUR_ROWS; i++) {
+		if (!smt_neighbours_get(watch->neighbours, i, &neighbour))
+			continue;
+		err = smt_list_next(listing);
+		if (!err) {
+			neighbour_row(&listing->row, &neighbour, watch);
+			err = smt_list_add_row(listing, neighbour.cgroup ? neighbour.cgroup->cgrp : NULL,
+					       i + 1);
+		}
+		smt_neighbour_put(&neighbour);
+	}
+	return err;
+}
+
+static long watch_ioctl(struct file *file, unsigned int command, unsigned long address)
+{
+	struct smt_watch *watch = file->private_data;
+	void __user *arg = (void __user *)address;
+
+	if (command < SMT_IOC_WATCH_TOTAL || command > SMT_IOC_WATCH_NEIGHBOURS)
+		return -ENOTTY;
+	if (!may_read(watch, smt_viewer()))
+		return -EACCES;
+
+	switch (command) {
+	case SMT_IOC_WATCH_THREADS:
+		return smt_list(arg, SMT_LIST_ROWS, list_threads, watch);
+	case SMT_IOC_WATCH_NEIGHBOURS:
+		return smt_list(arg, SMT_LIST_ROWS, list_neighbours, watch);
+	default:
+		return get_total(watch, arg, command == SMT_IOC_WATCH_STOP);
+	}
+}
+
+static int watch_release(struct inode *inode, struct file *file)
+{
+	smt_watch_destroy(file->private_data);
+	return 0;
+}
+
+static const struct file_operations watch_fops = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = watch_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.release = watch_release,
+};
+
+static bool request_valid(const struct smt_contention_watch *request)
+{
+	if (request->flags & ~(SMT_WATCH_THREADS | SMT_WATCH_NEIGHBOURS) ||
+	    request->reserved[0] || request->reserved[1] || request->scope > SMT_SCOPE_CGROUP)
+		return false;
+	if (request->scope == SMT_SCOPE_CGROUP)
+		return !request->pid;
+	return request->pid > 0 && !request->cgroup_id;
+}
+
+/* Returns the new descriptor. */
+int smt_watch_open(void __user *arg)
+{
+	struct smt_contention_watch request;
+	struct smt_watch *watch;
+	int result;
+
+	result = smt_request_get(&request, sizeof(request), arg);
+	if (result)
+		return result;
+	if (!request_valid(&request))
+		return -EINVAL;
+
+	watch = smt_watch_create(&request);
+	if (IS_ERR(watch))
+		return PTR_ERR(watch);
+	result = anon_inode_getfd("[smt_watch]", &watch_fops, watch, O_RDONLY | O_CLOEXEC);
+	if (result < 0)
+		smt_watch_destroy(watch);
+	return result;
+}

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Progress that a thread reports itself. It stands in for instructions where there is no PMU. */
+#include <linux/slab.h>
+
+#include "cores.h"
+#include "records.h"
+#include "work.h"
+
+struct smt_work {
+	/* First, for smt_records_free(). */
+	struct rcu_head rcu;
+	/* The thread's counts at its last report. */
+	bool started;
+	u64 run_ns;
+	u64 overlap_ns;
+	u64 switches;
+	struct smt_work_window window;
+};
+
+/* Speeds on cores with and without a sibling thread are not comparable. */
+static bool stayed_on_paired_cores(const struct smt_core *core, const struct smt_stretch *stretch)
+{
+	return core->nr_threads > 1 &&
+	       (!stretch->starts || !READ_ONCE(smt_topology.nr_single_cores));
+}
+
+static void close_window(struct smt_task *task)
+{
+	u64 sums[SMT_MATCH_SUMS(1)] = {};
+	struct smt_member *member;
+
+	if (!smt_work_window_close(&task->work->window, sums))
+		return;
+	smt_sums_add(task->counts.work_matched, sums, sizeof(sums));
+	smt_for_each_member(member, task)
+		smt_sums_add(member->counts.work_matched, sums, sizeof(sums));
+}
+
+static void report(struct smt_core *core, struct smt_task *task, u64 units)
+{
+	struct smt_work *work = task->work;
+	struct smt_stretch stretch = {
+		.run_ns = task->counts.run_ns - work->run_ns,
+		.overlap_ns = smt_counts_overlap(&task->counts) - work->overlap_ns,
+		.starts = task->counts.switches - work->switches,
+		.amount = { units },
+	};
+
+	if (work->started && stayed_on_paired_cores(core, &stretch) &&
+	    smt_work_window_add(&work->window, &stretch))
+		close_window(task);
+
+	work->started = true;
+	work->run_ns += stretch.run_ns;
+	work->overlap_ns += stretch.overlap_ns;
+	work->switches += stretch.starts;
+}
+
+static struct smt_task *own_record(void)
+{
+	struct smt_task *task;
+
+	/* Once found, it stays for as long as we run. */
+	rcu_read_lock();
+	task = smt_task_find(current);
+	rcu_read_unlock();
+	return task;
+}
+
+int smt_work_add(u64 units)
+{
+	struct smt_task *task = own_record();
+	struct smt_core *core;
+
+	if (!task && !smt_records_adopt(task_pid(current)))
+		task = own_record();
+	if (task && !task->work)
+		task->work = kzalloc(sizeof(*task->work), GFP_KERNEL_ACCOUNT);
+	if (!task || !task->work)
+		return -ENOMEM;
+
+	local_irq_disable();
+	core = smt_cpu_lock();
+	if (core) {
+		if (task->core == core)
+			report(core, task, units);
+		raw_spin_unlock(&core->lock);
+	}
+	local_irq_enable();
+	return 0;
+}
