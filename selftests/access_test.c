@@ -90,7 +90,7 @@ TEST_F(access, non_dumpable_zombie_stays_closed)
 	expect_answer(_metadata, pid, 0);
 }
 
-/* Without CAP_PERFMON the reader goes through the ptrace check, which is where the race is. */
+/* Read each child without pause until it has reaped itself. */
 static void read_dying_tasks(struct __test_metadata *_metadata, int cpu)
 {
 	unsigned int read = 0, gone = 0;

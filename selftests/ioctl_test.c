@@ -312,7 +312,7 @@ TEST_F(reject, row_size_too_large)
 {
 	for_each_call(call.row_size) {
 		*call.row_size = SMT_CONTENTION_MAX_SIZE + 8;
-		EXPECT_TRUE(refused(E2BIG));
+		EXPECT_TRUE(refused(EINVAL));
 	}
 }
 

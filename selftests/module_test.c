@@ -237,7 +237,7 @@ TEST_F_TIMEOUT(no_smt, overlap_is_absent_until_a_sibling_comes, 90)
 	}
 	log = open_kernel_log();
 	module_reload("");
-	EXPECT_EQ(1, times_said(log, "SMT"));
+	EXPECT_EQ(1, times_said(log, "two threads"));
 	EXPECT_FALSE(module_info().features & SMT_FEATURE_SMT);
 	row = file_row(OWN_FILE);
 	EXPECT_GT(VAL(row, RUN_NS), 0);

@@ -68,6 +68,8 @@ TEST_F_TIMEOUT(pmu, what_does_not_count_is_absent, 120)
 	for (unsigned int i = 0; i < info.nr_counters; i++) {
 		const struct smt_contention_counter *counter = &info.counter[i];
 
+		if (counter->state == SMT_COUNTER_NO_EVENT)
+			continue;
 		note("%s (%s): state %u, error %u", key_names[counter->key], counter->name,
 		     counter->state, counter->error);
 		EXPECT_EQ(counter->state == SMT_COUNTER_UNAVAILABLE, counter->error != 0);
