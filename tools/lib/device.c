@@ -12,13 +12,22 @@ const char *smtstat_version(void)
 	return SMT_VERSION;
 }
 
-int smtstat_open(struct smtstat **smt)
+int smtstat__open_device(void)
 {
 	int fd = open(SMT_CONTENTION_DEVICE, O_RDONLY | O_CLOEXEC);
 
+	if (fd >= 0)
+		return fd;
+	return errno == ENOENT || errno == ENXIO ? -ENODEV : -errno;
+}
+
+int smtstat_open(struct smtstat **smt)
+{
+	int fd = smtstat__open_device();
+
 	*smt = NULL;
 	if (fd < 0)
-		return errno == ENOENT || errno == ENXIO ? -ENODEV : -errno;
+		return fd;
 	*smt = malloc(sizeof(**smt));
 	if (!*smt) {
 		close(fd);

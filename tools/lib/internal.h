@@ -29,6 +29,12 @@ static inline bool smtstat__size_ok(size_t size, size_t min)
 	return size >= min && size <= SMT_CONTENTION_MAX_SIZE;
 }
 
+/* A descriptor, or a negative errno. */
+int smtstat__open_device(void);
+
+/* An ioctl about the calling thread, on the connection that the library keeps for itself. */
+int smtstat__self_call(unsigned long command, void *request);
+
 int smtstat__list(int fd, unsigned long command, pid_t pid, unsigned int flags,
 		  struct smtstat_snapshot *snap);
 

@@ -52,6 +52,8 @@ int smtstat_read_self(struct smtstat *smt, unsigned int flags,
 
 /* Report the calling thread's progress since its last report. */
 int smtstat_report_work(struct smtstat *smt, uint64_t units);
+/* The same with no set-up. The first call connects for the life of the process. */
+int smtstat_add_work(uint64_t units);
 
 /*
  * A snapshot holds the rows of one listing, and keeps its memory for the next.
