@@ -6,7 +6,8 @@
 #include "lib/harness.h"
 
 /* More than the library asks for in one call. */
-#define MANY	1100
+#define MANY		1100
+#define SMALL_STACK	262144
 
 SUITE(library, NEED_MODULE);
 
@@ -64,10 +65,11 @@ TEST_F(library, many_threads)
 	pthread_t thread;
 
 	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN);
+	pthread_attr_setstacksize(&small, SMALL_STACK);
 	pthread_attr_setguardsize(&small, 0);
-	for (int i = 1; i < MANY; i++)
+	for (int i = 1; i < MANY; i++) {
 		ASSERT_EQ(0, pthread_create(&thread, &small, sleeper, NULL));
+	}
 	for (int pass = 0; pass < 2; pass++) {
 		ASSERT_EQ(0, smtstat_read_tasks(smt, getpid(), 0, snap));
 		ASSERT_EQ((size_t)MANY, smtstat_snapshot_count(snap));

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <fcntl.h>
 #include <glob.h>
+#include <iconv.h>
 #include <linux/smt_contention.h>
-#include <locale.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -180,22 +180,21 @@ bool cli_refused(const struct cli *cli, int status, const char *word)
 /* The judge is the C library's decoder, which shares nothing with smtstat's. */
 bool text_is_clean(const char *text)
 {
-	static locale_t utf8;
+	iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+	size_t left = strlen(text);
 	bool clean = true;
-	locale_t usual;
 
-	utf8 = utf8 ?: newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-	if (!utf8)
-		fail_test("there is no C.UTF-8 locale");
-	usual = uselocale(utf8);
-	while (clean && *text) {
+	MUST((intptr_t)decoder == -1 ? -1 : 0);
+	while (clean && left) {
 		wchar_t c = 0;
-		int len = mbtowc(&c, text, MB_CUR_MAX);
+		char *out = (char *)&c;
+		size_t room = sizeof(c);
 
-		clean = len > 0 && (c == '\n' || (c >= 0x20 && c < 0x7f) || c >= 0xa0);
-		text += clean ? len : 0;
+		/* With room for one character it stops there, and leaves 0 for an invalid one. */
+		iconv(decoder, (char **)&text, &left, &out, &room);
+		clean = c == '\n' || (c >= 0x20 && c < 0x7f) || c >= 0xa0;
 	}
-	uselocale(usual);
+	iconv_close(decoder);
 	return clean;
 }
 

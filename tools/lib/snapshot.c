@@ -6,7 +6,7 @@
 
 /* The room that one call gets. */
 #define CALL_ROWS		1024
-#define CALL_PATH_BYTES		(64 * 1024)
+#define CALL_PATH_BYTES		65536
 
 #define GENERATION_TRIES	32
 

@@ -16,10 +16,10 @@ const struct view *const views[] = {
 
 char *view_names(void)
 {
-	char *names = must(strdup(views[0]->name));
+	char *names = must(strdup(""));
 
-	for (size_t i = 1; views[i]; i++) {
-		char *longer = xasprintf("%s|%s", names, views[i]->name);
+	for (size_t i = 0; views[i]; i++) {
+		char *longer = xasprintf("%s%s%s", names, i ? "|" : "", views[i]->name);
 
 		free(names);
 		names = longer;
