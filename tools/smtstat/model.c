@@ -79,8 +79,8 @@ void row_add(struct smt_contention_row *sum, const struct smt_contention_row *ro
 		sum->value[key] += row->value[key];
 }
 
-static void row_subtract(struct smt_contention_row *row, const struct smt_contention_row *old,
-			 uint64_t withheld)
+void row_subtract(struct smt_contention_row *row, const struct smt_contention_row *old,
+		  uint64_t withheld)
 {
 	/* A key that appears starts from zero, unless it was there and we could not see it. */
 	row->valid &= old->valid | ~withheld;

@@ -51,6 +51,10 @@ void usage_init(struct usage *usage, const struct smt_contention_row *row, uint6
 /* Add the values of @row to @sum. A key that either has is valid. */
 void row_add(struct smt_contention_row *sum, const struct smt_contention_row *row);
 
+/* Take @old off @row, stopping at 0. @withheld is as in the listing of @old. */
+void row_subtract(struct smt_contention_row *row, const struct smt_contention_row *old,
+		  uint64_t withheld);
+
 /* Whether @key is a counter, and so is followed by the time that it covered. */
 bool key_is_counter(unsigned int key);
 
