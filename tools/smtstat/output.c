@@ -127,8 +127,10 @@ static struct libscols_table *text_table(const struct table *table)
 	scols_table_set_termforce(text, SCOLS_TERMFORCE_NEVER);
 	for (size_t i = 0; i < table->nr_columns; i++) {
 		const struct column *column = table->column[i];
+		/* Even a heading that is not shown would widen its column. */
+		const char *heading = table->options.no_headings ? "" : heading_of(column);
 
-		must(scols_table_new_column(text, heading_of(column), 0,
+		must(scols_table_new_column(text, heading, 0,
 					    column->flags & COLUMN_LEFT ? 0 : SCOLS_FL_RIGHT));
 	}
 	return text;
