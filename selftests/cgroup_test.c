@@ -42,6 +42,8 @@ static struct load *spinner_in(const char *path, int cpu)
 {
 	struct load *load = LOAD(.cpu = cpu, .paused = true);
 
+	/* Local wake-ups keep cpu.stat true: see struct run_time. */
+	pin_to(0, cpu);
 	cgroup_enter(path, load->pid);
 	return load;
 }
@@ -206,7 +208,7 @@ TEST_F_TIMEOUT(slow, ten_thousand_children, 400)
 	     cgroup_usage_ns(path) / 1e9);
 	EXPECT_WITHIN(cgroup_usage_ns(path), run_ns(path), 2);
 	EXPECT_WITHIN(cgroup_usage_ns(path), VAL(watch_total(watch).row, RUN_NS), 2);
-	EXPECT_EQ(10001, watch_total(watch).total.folded);
+	EXPECT_TRUE(EVENTUALLY(watch_total(watch).total.folded == 10001));
 	EXPECT_EQ(0, watch_total(watch).total.missed);
 }
 

@@ -78,7 +78,8 @@ TEST_F(cores, equal_the_sibling_masks)
 TEST_F(cores, times_match_the_scheduler)
 {
 	struct smt_contention_core before, after;
-	uint64_t outer, inner, first, sibling;
+	struct run_time first, sibling;
+	uint64_t outer, inner;
 	struct load *load[2];
 
 	REQUIRE(NEED_SMT | NEED_CORES);
@@ -86,8 +87,8 @@ TEST_F(cores, times_match_the_scheduler)
 		SKIP(return, "needs /proc/schedstat");
 	load[0] = LOAD(.cpu = self->first, .paused = true);
 	load[1] = LOAD(.cpu = self->sibling, .paused = true);
-	first = cpu_busy_ns(self->first);
-	sibling = cpu_busy_ns(self->sibling);
+	first.most_ns = cpu_busy_ns(self->first);
+	sibling.most_ns = cpu_busy_ns(self->sibling);
 	outer = monotonic_ns();
 	before = read_core(self->first);
 	inner = monotonic_ns();
@@ -101,14 +102,15 @@ TEST_F(cores, times_match_the_scheduler)
 	inner = monotonic_ns() - inner;
 	after = read_core(self->first);
 	outer = monotonic_ns() - outer;
-	first = cpu_busy_ns(self->first) - first;
-	sibling = cpu_busy_ns(self->sibling) - sibling;
+	first = (struct run_time){ load[0]->spun_ns, cpu_busy_ns(self->first) - first.most_ns };
+	sibling = (struct run_time){ load[1]->spun_ns,
+				     cpu_busy_ns(self->sibling) - sibling.most_ns };
 	EXPECT_EQ(before.id, after.id);
 	EXPECT_GE(core_elapsed_ns(&after) - core_elapsed_ns(&before), inner * 99 / 100);
 	EXPECT_LE(core_elapsed_ns(&after) - core_elapsed_ns(&before), outer * 101 / 100);
-	EXPECT_NEAR(first, after.busy_ns[0] - before.busy_ns[0], inner * 0.03);
-	EXPECT_NEAR(sibling, after.busy_ns[1] - before.busy_ns[1], inner * 0.03);
-	EXPECT_NEAR(sibling, after.shared_ns[0] - before.shared_ns[0], inner * 0.03);
+	EXPECT_RAN(first, after.busy_ns[0] - before.busy_ns[0], 5);
+	EXPECT_RAN(sibling, after.busy_ns[1] - before.busy_ns[1], 5);
+	EXPECT_RAN(sibling, after.shared_ns[0] - before.shared_ns[0], 5);
 }
 
 /* Core ids repeat across sockets: a spinner on the like-numbered core is no sibling. */

@@ -61,24 +61,23 @@ TEST_F_TIMEOUT(load, counts_tasks_from_before_it, 90)
 {
 	struct load *spinner = LOAD(.cpu = self->first);
 	struct load *sleeper = LOAD(.cpu = self->sibling, .paused = true);
-	uint64_t epoch = module_info().epoch, ran;
+	uint64_t epoch = module_info().epoch;
 	struct smt_contention_row row;
+	struct run_time ran;
 
 	module_reload("");
 	EXPECT_NE(epoch, module_info().epoch);
 	EXPECT_EQ(0, module_info().dropped_tasks);
 	EXPECT_EQ(0, VAL(thread_row(sleeper->tid), RUN_NS));
 
-	ran = schedstat_ns(sleeper->tid);
-	load_run_ms(sleeper, 300);
-	ran = schedstat_ns(sleeper->tid) - ran;
-	EXPECT_WITHIN(ran, VAL(thread_row(sleeper->tid), RUN_NS), 2);
+	ran = load_run_ms(sleeper, 300);
+	EXPECT_RAN(ran, VAL(thread_row(sleeper->tid), RUN_NS), 2);
 	/* The spinner was on its CPU during the load, and may never have switched since. */
 	row = thread_row(spinner->tid);
-	EXPECT_GT(VAL(row, RUN_NS), ran / 2);
+	EXPECT_GT(VAL(row, RUN_NS), ran.least_ns / 2);
 	EXPECT_LE(VAL(row, RUN_NS), row.now_ns);
 	if (self->sibling >= 0) {
-		EXPECT_GE(VAL(row, OVERLAP_NS), ran * 95 / 100);
+		EXPECT_GE(VAL(row, OVERLAP_NS), ran.least_ns * 95 / 100);
 	}
 }
 

@@ -29,14 +29,6 @@ static uint64_t flagged_ns(const struct listing *list, uint32_t flag)
 	return ns;
 }
 
-static uint64_t run_for(struct load *load, unsigned int ms)
-{
-	uint64_t before = schedstat_ns(load->tid);
-
-	load_run_ms(load, ms);
-	return schedstat_ns(load->tid) - before;
-}
-
 /* The one row of a process in a cgroup. */
 static struct smt_contention_row named(const struct listing *list, pid_t pid, const char *cgroup)
 {
@@ -56,15 +48,15 @@ TEST_F(neighbours, one_process_in_two_cgroups_is_two)
 				  .paused = true);
 	int watch = MUST(watch_open(SMT_SCOPE_THREAD, LOAD(.cpu = self->first)->tid,
 				    SMT_WATCH_NEIGHBOURS));
-	uint64_t before = run_for(mover, 300), after;
+	struct run_time before = load_run_ms(mover, 300), after;
 	struct listing list;
 
 	cgroup_enter(to, mover->pid);
-	after = run_for(mover, 500);
+	after = load_run_ms(mover, 500);
 	load_stop(mover);
 	list = final_neighbours(_metadata, watch);
-	EXPECT_WITHIN(before, VAL(named(&list, mover->pid, from), OVERLAP_NS), 5);
-	EXPECT_GE(VAL(named(&list, mover->pid, to), OVERLAP_NS), after * 95 / 100);
+	EXPECT_RAN(before, VAL(named(&list, mover->pid, from), OVERLAP_NS), 5);
+	EXPECT_GE(VAL(named(&list, mover->pid, to), OVERLAP_NS), after.least_ns * 95 / 100);
 	EXPECT_STREQ("mover", named(&list, mover->pid, to).comm);
 }
 
@@ -111,7 +103,8 @@ TEST_F_TIMEOUT(slow, four_kinds, 60)
 	const char *const cgroups[] = { home, pod, service };
 	struct load *victim, *beside[3];
 	struct listing list;
-	uint64_t ran[4];
+	struct run_time ran[3];
+	uint64_t spun;
 	int watch;
 
 	REQUIRE(NEED_KERNEL_LOAD);
@@ -121,18 +114,19 @@ TEST_F_TIMEOUT(slow, four_kinds, 60)
 				 .paused = true);
 	watch = MUST(watch_open(SMT_SCOPE_THREAD, victim->tid, SMT_WATCH_NEIGHBOURS));
 	for (int i = 0; i < 3; i++)
-		ran[i] = run_for(beside[i], 2000);
-	ran[3] = kernel_spin("kthread", self->sibling, 2000);
+		ran[i] = load_run_ms(beside[i], 2000);
+	spun = kernel_spin("kthread", self->sibling, 2000);
 	list = final_neighbours(_metadata, watch);
 
 	for (int i = 0; i < 3; i++) {
 		struct smt_contention_row row = named(&list, beside[i]->pid, cgroups[i]);
 
-		note("%s: %.3f s of %.3f s", cgroups[i], VAL(row, OVERLAP_NS) / 1e9, ran[i] / 1e9);
-		EXPECT_WITHIN(ran[i], i ? VAL(row, OVERLAP_OTHER_NS) : VAL(row, OVERLAP_SELF_NS), 5);
+		note("%s: %.3f s of %.3f s", cgroups[i], VAL(row, OVERLAP_NS) / 1e9,
+		     ran[i].most_ns / 1e9);
+		EXPECT_RAN(ran[i], i ? VAL(row, OVERLAP_OTHER_NS) : VAL(row, OVERLAP_SELF_NS), 5);
 	}
-	note("kernel: %.3f s of %.3f s", flagged_ns(&list, SMT_ROW_KERNEL) / 1e9, ran[3] / 1e9);
-	EXPECT_WITHIN(ran[3], flagged_ns(&list, SMT_ROW_KERNEL), 5);
+	note("kernel: %.3f s of %.3f s", flagged_ns(&list, SMT_ROW_KERNEL) / 1e9, spun / 1e9);
+	EXPECT_WITHIN(spun, flagged_ns(&list, SMT_ROW_KERNEL), 5);
 }
 
 TEST_F_TIMEOUT(slow, the_rest_share_one_row, 120)

@@ -81,10 +81,14 @@ TEST_F(overlap, beside_a_duty_cycle)
 /* Two spinners take turns on one CPU, so that run time is not simply elapsed time. */
 TEST_F(overlap, run_time_matches_schedstat)
 {
-	struct load *victim = LOAD(.cpu = self->first, .paused = true);
 	struct smt_contention_row row;
-	const char *status = strdupa(strf("/proc/%d/status", victim->pid));
+	struct load *victim;
+	const char *status;
 
+	/* Every wake-up is then local: see struct run_time. */
+	pin_to(0, self->first);
+	victim = LOAD(.cpu = self->first, .paused = true);
+	status = strdupa(strf("/proc/%d/status", victim->pid));
 	LOAD(.cpu = self->first);
 	load_run_ms(victim, 2 * RUN_MS);
 	row = thread_row(victim->tid);
@@ -99,15 +103,13 @@ static void expect_kind(struct __test_metadata *_metadata, struct load *victim,
 			struct load *neighbour, int key)
 {
 	struct smt_contention_row row = thread_row(victim->tid);
-	uint64_t ran = schedstat_ns(neighbour->tid);
+	struct run_time ran = load_run_ms(neighbour, RUN_MS);
 
-	load_run_ms(neighbour, RUN_MS);
-	ran = schedstat_ns(neighbour->tid) - ran;
 	row = row_since(thread_row(victim->tid), row);
 	note("%s is %.2f%% of the neighbour's run time", key_names[key],
-	     percent(row.value[key], ran));
-	EXPECT_WITHIN(ran, row.value[key], 5);
-	EXPECT_WITHIN(ran, user_overlap_ns(row), 5);
+	     percent(row.value[key], ran.most_ns));
+	EXPECT_RAN(ran, row.value[key], 5);
+	EXPECT_RAN(ran, user_overlap_ns(row), 5);
 	EXPECT_TRUE(row_is_sound(&row));
 }
 
@@ -266,7 +268,7 @@ TEST_F_TIMEOUT(slow, spinner_that_never_yields, 60)
 	ran = schedstat_ns(sibling->tid) - ran;
 	overlap = user_overlap_ns(row_since(last.row, first.row));
 	note("overlap %.3f s; the sibling ran %.3f s", overlap / 1e9, ran / 1e9);
-	EXPECT_WITHIN(ran, overlap, 2);
+	EXPECT_RAN(((struct run_time){ sibling->spun_ns, ran }), overlap, 2);
 }
 
 SUITE(wide, NEED_MODULE | NEED_SMT);

@@ -47,7 +47,8 @@ TEST_F(process, keeps_exited_threads)
 	EXPECT_TRUE(EVENTUALLY(process_row(getpid()).threads == 1));
 	row = process_row(getpid());
 	EXPECT_GE(VAL(row, RUN_NS) - VAL(before, RUN_NS), ran);
-	EXPECT_WITHIN(process_clock_ns(getpid()), VAL(process_row(getpid()), RUN_NS), 5);
+	EXPECT_RAN(((struct run_time){ worker->spun_ns, process_clock_ns(getpid()) }),
+		   VAL(row, RUN_NS), 2);
 }
 
 TEST_F(process, never_falls_as_threads_churn)
@@ -115,8 +116,9 @@ static void expect_one_process(struct __test_metadata *_metadata, pid_t pid)
 {
 	struct smt_contention_row row = follow(_metadata, pid);
 	struct listing list = list_rows(device_fd(), SMT_IOC_TASKS, SMT_QUERY_PROCESS, pid);
+	struct run_time ran = { 4 * BURN_MS * NS_PER_MS, process_clock_ns(pid) };
 
-	EXPECT_WITHIN(process_clock_ns(pid), VAL(process_row(pid), RUN_NS), 2);
+	EXPECT_RAN(ran, VAL(row, RUN_NS), 2);
 	ASSERT_EQ(1, list.count);
 	EXPECT_EQ(row.id, list.row[0].id);
 	EXPECT_EQ(pid, list.row[0].pid);
@@ -158,7 +160,8 @@ TEST_F(process, worker_calls_exec)
 	expect_one_process(_metadata, pid);
 	wait_off_cpu(pid);
 	/* The worker has taken over the leader's ID, and brought its own time along. */
-	EXPECT_WITHIN(schedstat_ns(pid), VAL(thread_row(pid), RUN_NS), 2);
+	EXPECT_RAN(((struct run_time){ 3 * BURN_MS * NS_PER_MS, schedstat_ns(pid) }),
+		   VAL(thread_row(pid), RUN_NS), 2);
 	EXPECT_STREQ("bash", thread_row(pid).comm);
 }
 

@@ -79,6 +79,8 @@ struct fake_cpu {
 	u64 cold_until;
 	u64 last_shared;
 	u64 count[NR_FAKE_EVENTS];
+	u64 latched[NR_FAKE_EVENTS];	/* @count at the start of the switch under way */
+	bool switching;
 	unsigned int held;
 };
 
@@ -171,13 +173,15 @@ static void advance_core(int cpu)
 		advance_cpu(&per_cpu(fake_cpus, i), now, busy - !!per_cpu(fake_cpus, i).profile);
 }
 
-static void start_task(struct task_struct *task)
+static void start_task(struct task_struct *task, u64 *latched)
 {
 	struct truth *truth = &truths[task->pid % NR_TRUTHS];
 	struct fake_cpu *fc = this_cpu_ptr(&fake_cpus);
 
 	raw_spin_lock(&fake_lock);
 	advance_core(smp_processor_id());
+	if (latched)
+		memcpy(latched, fc->count, sizeof(fc->count));
 	fc->profile = NULL;
 	if (task->pid) {
 		if (truth->tid != task->pid || truth->born != task->start_time)
@@ -191,14 +195,26 @@ static void start_task(struct task_struct *task)
 
 static void start_current(void *unused)
 {
-	start_task(current);
+	start_task(current, NULL);
 }
 
 /* Later kernels pass one more argument, which x86 lets us ignore. */
 static void probe_switch(void *data, bool preempt, struct task_struct *prev,
 			 struct task_struct *next)
 {
-	start_task(next);
+	struct fake_cpu *fc = this_cpu_ptr(&fake_cpus);
+
+	start_task(next, fc->latched);
+	fc->switching = true;
+}
+
+/*
+ * An emulator takes microseconds from one probe to the next. Probes that run
+ * between our two read the counts as of the first, so that a switch is an instant.
+ */
+static void probe_switch_end(void *data)
+{
+	this_cpu_write(fake_cpus.switching, false);
 }
 
 static void probe_rename(void *data, struct task_struct *task, const char *name)
@@ -257,12 +273,13 @@ static int fake_event_init(struct perf_event *event)
 /* What the event's counter has gained since the last call. */
 static u64 take_delta(struct perf_event *event)
 {
+	struct fake_cpu *fc = this_cpu_ptr(&fake_cpus);
 	unsigned long flags;
 	u64 now, delta;
 
 	raw_spin_lock_irqsave(&fake_lock, flags);
 	advance_core(smp_processor_id());
-	now = this_cpu_ptr(&fake_cpus)->count[event->hw.idx];
+	now = (fc->switching ? fc->latched : fc->count)[event->hw.idx];
 	delta = now - local64_xchg(&event->hw.prev_count, now);
 	raw_spin_unlock_irqrestore(&fake_lock, flags);
 	return delta;
@@ -429,9 +446,12 @@ static int __init fake_pmu_init(void)
 	if (!switch_point || !rename_point)
 		return -ENOENT;
 
-	err = tracepoint_probe_register(switch_point, probe_switch, NULL);
+	err = tracepoint_probe_register_prio(switch_point, probe_switch_end, NULL, 0);
 	if (err)
 		return err;
+	err = tracepoint_probe_register_prio(switch_point, probe_switch, NULL, INT_MAX);
+	if (err)
+		goto err_unregister_switch_end;
 	err = tracepoint_probe_register(rename_point, probe_rename, NULL);
 	if (err)
 		goto err_unregister_switch;
@@ -450,6 +470,8 @@ err_unregister_rename:
 	tracepoint_probe_unregister(rename_point, probe_rename, NULL);
 err_unregister_switch:
 	tracepoint_probe_unregister(switch_point, probe_switch, NULL);
+err_unregister_switch_end:
+	tracepoint_probe_unregister(switch_point, probe_switch_end, NULL);
 	tracepoint_synchronize_unregister();
 	return err;
 }

@@ -34,7 +34,10 @@ static void burst(void *unused)
 static void timer_burst(struct timer_list *timer)
 {
 	burst(NULL);
-	complete(&burst_done);
+	if (spun_ns < wanted_ns)
+		mod_timer(timer, jiffies + 1);
+	else
+		complete(&burst_done);
 }
 
 static void work_bursts(struct work_struct *work)
@@ -47,7 +50,7 @@ static void work_bursts(struct work_struct *work)
 	}
 }
 
-static DEFINE_TIMER(burst_timer, timer_burst);
+static struct timer_list burst_timer;
 static DECLARE_WORK(burst_work, work_bursts);
 
 static int spin_once(const char *context, unsigned int cpu)
@@ -56,6 +59,7 @@ static int spin_once(const char *context, unsigned int cpu)
 		queue_work_on(cpu, system_long_wq, &burst_work);
 		flush_work(&burst_work);
 	} else if (!strcmp(context, "softirq")) {
+		timer_setup(&burst_timer, timer_burst, TIMER_PINNED);
 		burst_timer.expires = jiffies + 1;
 		add_timer_on(&burst_timer, cpu);
 		wait_for_completion(&burst_done);

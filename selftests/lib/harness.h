@@ -72,6 +72,12 @@
 /* The same, with a margin in percent of @wanted. */
 #define EXPECT_WITHIN(wanted, seen, pct) EXPECT_NEAR(wanted, seen, wanted__ * (pct) / 100)
 
+/* Expect @seen inside a struct run_time, or within @pct percent of it. */
+#define EXPECT_RAN(time, seen, pct) do {				\
+	EXPECT_GE(seen, (time).least_ns * (100 - (pct)) / 100);		\
+	EXPECT_LE(seen, (time).most_ns * (100 + (pct)) / 100);		\
+} while (0)
+
 /* Run the statements in a child, which may drop privilege. It shares the test's verdict. */
 #define IN_CHILD(...) IN_FORK(fork_child(), __VA_ARGS__)
 #define IN_PID_NAMESPACE(...) IN_FORK(fork_pid_namespace(), __VA_ARGS__)

@@ -30,14 +30,17 @@ static void spin_until(struct load *load, uint64_t end)
 	}
 }
 
-static void run_period(struct load *load)
+static void run_until_paused(struct load *load)
 {
 	uint64_t period = (load->spec.period_ms ?: 20) * NS_PER_MS;
-	uint64_t busy = period * load->spec.duty / 100;
+	uint64_t busy = period * load->spec.duty / 100, start = thread_clock_ns();
 
-	spin_until(load, busy ? monotonic_ns() + busy : 0);
-	if (busy)
-		usleep((period - busy) / 1000);
+	while (load->wanted == LOAD_RUNNING) {
+		spin_until(load, busy ? monotonic_ns() + busy : 0);
+		if (busy)
+			usleep((period - busy) / 1000);
+	}
+	load->spun_ns += thread_clock_ns() - start;
 }
 
 static void *load_main(void *arg)
@@ -60,7 +63,7 @@ static void *load_main(void *arg)
 		if (wanted == LOAD_STOPPED)
 			return NULL;
 		if (wanted == LOAD_RUNNING)
-			run_period(load);
+			run_until_paused(load);
 		else
 			syscall(SYS_futex, &load->wanted, FUTEX_WAIT, wanted, NULL);
 	}
@@ -96,6 +99,8 @@ struct load *load_start(const struct load_spec *spec)
 		if (pthread_create(&thread, NULL, load_main, load) || pthread_detach(thread))
 			fail_test("cannot start a thread");
 	} else if (!fork_child()) {
+		/* It must not keep the test's watches open. */
+		closefrom(STDERR_FILENO + 1);
 		load_main(load);
 		_exit(0);
 	}
@@ -113,11 +118,14 @@ void load_resume(struct load *load)
 	load_set(load, LOAD_RUNNING);
 }
 
-void load_run_ms(struct load *load, unsigned int ms)
+struct run_time load_run_ms(struct load *load, unsigned int ms)
 {
+	uint64_t spun = load->spun_ns, ran = schedstat_ns(load->tid);
+
 	load_resume(load);
 	sleep_ms(ms);
 	load_pause(load);
+	return (struct run_time){ load->spun_ns - spun, schedstat_ns(load->tid) - ran };
 }
 
 struct smt_contention_row load_measure(struct load *load, unsigned int ms)

@@ -32,6 +32,16 @@ struct load {
 	_Atomic int wanted;
 	_Atomic int state;
 	_Atomic uint64_t work;	/* equal units of spinning done so far */
+	_Atomic uint64_t spun_ns; /* its CPU time between each resume and pause so far */
+};
+
+/*
+ * The scheduler starts a task's clock when it is woken, and a virtual CPU can
+ * take many milliseconds to answer. So the true time on the CPU lies between
+ * what the load saw while it ran, and what schedstat says.
+ */
+struct run_time {
+	uint64_t least_ns, most_ns;
 };
 
 /* As in LOAD(.cpu = 2, .duty = 30). It returns once the load runs, or is paused. */
@@ -41,7 +51,7 @@ struct load *load_start(const struct load_spec *spec);
 void load_pause(struct load *load);
 void load_resume(struct load *load);
 /* Resume it, and pause it after so long. */
-void load_run_ms(struct load *load, unsigned int ms);
+struct run_time load_run_ms(struct load *load, unsigned int ms);
 /* The same for a paused load, and what its thread's row gained. */
 struct smt_contention_row load_measure(struct load *load, unsigned int ms);
 /* Make it exit, and reap it. */

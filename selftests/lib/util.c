@@ -80,6 +80,11 @@ uint64_t monotonic_ns(void)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
+uint64_t thread_clock_ns(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 uint64_t process_clock_ns(pid_t pid)
 {
 	clockid_t clock;
@@ -99,9 +104,9 @@ void sleep_ms(unsigned int ms)
 
 void burn_ms(unsigned int ms)
 {
-	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * NS_PER_MS;
+	uint64_t end = thread_clock_ns() + ms * NS_PER_MS;
 
-	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+	while (thread_clock_ns() < end)
 		for (int i = 0; i < 10000; i++)
 			__asm__ volatile("");
 }

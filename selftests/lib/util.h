@@ -42,6 +42,7 @@ int errno_of(long result);
 const char *strf(const char *fmt, ...) __printf(1, 2);
 
 uint64_t monotonic_ns(void);
+uint64_t thread_clock_ns(void);
 /* The CPU time of all threads that a process has had. */
 uint64_t process_clock_ns(pid_t pid);
 void sleep_ms(unsigned int ms);
