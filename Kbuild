@@ -24,4 +24,9 @@ ifdef SMT_TESTS
 obj-m += smt_fake_pmu.o smt_kernel_load.o
 smt_fake_pmu-y := module/tests/fake_pmu.o
 smt_kernel_load-y := module/tests/kernel_load.o
+ifdef CONFIG_KUNIT
+obj-m += smt_kunit.o
+smt_kunit-y := $(addprefix module/tests/, \
+	account_test.o events_test.o interval_test.o match_test.o pure.o)
+endif
 endif

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Counter intervals: wraps, steps back, gaps, and counters that only seem to work. */
+#include <kunit/test.h>
+
+#include "../interval.h"
+
+#define INTERVAL_NS NSEC_PER_MSEC
+
+struct bench {
+	struct smt_task task;
+	struct smt_interval interval;
+	struct smt_reading reading;
+	unsigned long proven;
+	bool paired;
+};
+
+/* One interval, at whose end the counters in @valid have each moved by @delta. */
+static void run(struct bench *bench, unsigned long valid, s64 delta, bool shared)
+{
+	int i;
+
+	smt_interval_open(&bench->interval, &bench->reading, SMT_ALL_COUNTERS, &bench->task, false);
+	bench->task.counts.run_ns += INTERVAL_NS;
+	bench->task.counts.overlap_ns[SMT_KIND_OTHER] += shared ? INTERVAL_NS : 0;
+	bench->reading.valid = valid;
+	for (i = 0; i < SMT_NR_COUNTERS; i++)
+		bench->reading.value[i] += delta;
+	smt_interval_close(&bench->interval, &bench->reading, &bench->task, bench->paired,
+			   &bench->proven);
+}
+
+static void expect_counter(struct kunit *test, int counter, u64 value, u64 intervals)
+{
+	struct bench *bench = test->priv;
+
+	KUNIT_EXPECT_EQ(test, bench->task.counts.counter[counter].value, value);
+	KUNIT_EXPECT_EQ(test, bench->task.counts.counter[counter].covered_ns,
+			intervals * INTERVAL_NS);
+}
+
+static void counter_wraps(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+
+	bench->reading.value[SMT_CYCLES] = U64_MAX - 5;
+	bench->reading.value[SMT_STALLS] = S64_MAX - 5;
+	run(bench, SMT_ALL_COUNTERS, 2000000, false);
+	expect_counter(test, SMT_CYCLES, 2000000, 1);
+	expect_counter(test, SMT_STALLS, 2000000, 1);
+}
+
+static void step_back_is_dropped(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+
+	run(bench, SMT_ALL_COUNTERS, 2000000, false);
+	run(bench, SMT_ALL_COUNTERS, -1500000, false);
+	run(bench, SMT_ALL_COUNTERS, 1000000, false);
+	expect_counter(test, SMT_APERF, 3000000, 2);
+	expect_counter(test, SMT_MPERF, 3000000, 2);
+}
+
+static void aperf_is_dropped_with_mperf(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+
+	run(bench, SMT_ALL_COUNTERS & ~BIT(SMT_MPERF), 2000000, false);
+	expect_counter(test, SMT_APERF, 0, 0);
+	expect_counter(test, SMT_CYCLES, 2000000, 1);
+}
+
+static void missing_reading_uncovers_two_intervals(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+
+	run(bench, SMT_ALL_COUNTERS, 2000000, false);
+	run(bench, SMT_ALL_COUNTERS & ~BIT(SMT_STALLS), 2000000, false);
+	run(bench, SMT_ALL_COUNTERS, 2000000, false);
+	run(bench, SMT_ALL_COUNTERS, 2000000, false);
+	expect_counter(test, SMT_STALLS, 4000000, 2);
+	expect_counter(test, SMT_CYCLES, 8000000, 4);
+}
+
+static void silent_counter_covers_nothing(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+
+	run(bench, SMT_ALL_COUNTERS, 0, false);
+	expect_counter(test, SMT_STALLS, 0, 0);
+	run(bench, SMT_ALL_COUNTERS, 40, false);
+	expect_counter(test, SMT_CYCLES, 0, 0);
+
+	/* Once it has worked, a 0 is a measurement. */
+	run(bench, SMT_ALL_COUNTERS, 2000000, false);
+	run(bench, SMT_ALL_COUNTERS, 0, false);
+	expect_counter(test, SMT_CYCLES, 2000000, 2);
+}
+
+/* A fast performance core beside a busy sibling, then a slow efficiency core. */
+static void unlike_cores_are_not_compared(struct kunit *test)
+{
+	struct bench *bench = test->priv;
+	int i;
+
+	for (i = 0; i < 300; i++) {
+		bench->paired = i / 10 % 2;
+		run(bench, SMT_ALL_COUNTERS, bench->paired ? 3000000 : 2000000, bench->paired);
+	}
+	expect_counter(test, SMT_CYCLES, 750000000, 300);
+	KUNIT_EXPECT_EQ(test, bench->task.counts.matched[SMT_MATCH_NS], 0);
+
+	bench->paired = true;
+	for (i = 0; i < 300; i++)
+		run(bench, SMT_ALL_COUNTERS, 2000000, i / 10 % 2);
+	KUNIT_EXPECT_GT(test, bench->task.counts.matched[SMT_MATCH_NS], 0);
+}
+
+static int make_bench(struct kunit *test)
+{
+	struct bench *bench = kunit_kzalloc(test, sizeof(*bench), GFP_KERNEL);
+
+	if (!bench)
+		return -ENOMEM;
+	bench->reading.valid = SMT_ALL_COUNTERS;
+	test->priv = bench;
+	return 0;
+}
+
+static struct kunit_case interval_cases[] = {
+	KUNIT_CASE(counter_wraps),
+	KUNIT_CASE(step_back_is_dropped),
+	KUNIT_CASE(aperf_is_dropped_with_mperf),
+	KUNIT_CASE(missing_reading_uncovers_two_intervals),
+	KUNIT_CASE(silent_counter_covers_nothing),
+	KUNIT_CASE(unlike_cores_are_not_compared),
+	{}
+};
+
+static struct kunit_suite interval_suite = {
+	.name = "smt_interval",
+	.init = make_bench,
+	.test_cases = interval_cases,
+};
+
+kunit_test_suite(interval_suite);

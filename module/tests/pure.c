@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The module's pure parts, built once more for KUnit to drive with invented time. */
+#include <linux/module.h>
+
+#include "../account.c"
+#include "../events.c"
+#include "../interval.c"
+#include "../match.c"
+#include "../neighbours.c"
+
+MODULE_DESCRIPTION("KUnit tests of smt_contention");
+MODULE_LICENSE("GPL");
