@@ -27,7 +27,7 @@ struct stat_command {
 static __noreturn void help(void)
 {
 	const struct column *const groups[] = {
-		thread_columns, process_columns, key_columns(), usage_columns, NULL
+		thread_columns, process_columns, cgroup_columns, key_columns(), usage_columns, NULL
 	};
 	char *names = view_names();
 
@@ -120,6 +120,8 @@ static void start(struct stat_command *stat, const struct sample *sample)
 	choose_columns(stat, host_has_counters(&sample->info));
 	host_notices(&sample->info);
 	host_counter_notice(&sample->info);
+	if (stat->view->host_wide)
+		cgroup_notices(&sample->info);
 	if (hidden)
 		notice("%" PRIu64 " tasks are not shown: other users' tasks need CAP_PERFMON",
 		       hidden);

@@ -13,6 +13,7 @@
 /* Who the row is. */
 extern const struct column thread_columns[];
 extern const struct column process_columns[];
+extern const struct column cgroup_columns[];
 
 /* The epoch and id, the elapsed time, shares of run time, and lost time. */
 extern const struct column usage_columns[];

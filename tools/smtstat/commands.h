@@ -6,6 +6,9 @@
 /* One line for each: COMMAND(name, "what it does, for --help") */
 #define FOR_EACH_COMMAND(COMMAND) \
 	COMMAND(stat, "overlap and lost time of each task (the default)") \
+	COMMAND(explain, "who shares the cores of a process, cgroup or pod") \
+	COMMAND(cores, "how long each core had 0, 1, .. N threads busy") \
+	COMMAND(headroom, "the capacity that is really left") \
 	/* end */
 
 #define DECLARE_COMMAND(name, summary) int cmd_##name(int argc, char **argv);

@@ -15,8 +15,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device.h"
 #include "headroom.h"
-#include "util.h"
+#include "options.h"
+#include "yield.h"
 
 /* The chosen threads of one core. */
 struct part {
@@ -145,4 +147,31 @@ struct headroom headroom_of(const struct smt_contention_core *cores, size_t nr,
 	room.busy = room.nr_cpus ? room.busy / room.nr_cpus : NAN;
 	room.idle_cores = room.nr_cpus ? room.idle_cores : NAN;
 	return room;
+}
+
+/* No core delivers more than one thread's worth for each of its threads. */
+static double most_yield(void)
+{
+	struct smt_contention_info info;
+	struct smtstat *smt;
+
+	if (device_try_open(&smt, &info))
+		return YIELD_NO_LOSS;
+	smtstat_close(smt);
+	return fmax(info.max_threads, YIELD_NO_LOSS);
+}
+
+struct yield headroom_yield(const char *given)
+{
+	double value;
+
+	if (!given)
+		return yield_lookup(NULL);
+	value = option_decimal("yield", given, YIELD_NO_GAIN, most_yield());
+	return (struct yield){ .value = value, .low = value, .high = value, .basis = BASIS_NONE };
+}
+
+const char *headroom_basis(const struct yield *yield)
+{
+	return basis_name(yield->basis) ?: "given";
 }

@@ -41,4 +41,9 @@ uint64_t core_elapsed_ns(const struct smt_contention_core *core);
 struct headroom headroom_of(const struct smt_contention_core *cores, size_t nr,
 			    const struct cpulist *cpus, const struct yield *yield);
 
+/* The yield that the text @given names, or without one the host's. A bad one exits. */
+struct yield headroom_yield(const char *given);
+/* "given", "calibrated" or "assumed". */
+const char *headroom_basis(const struct yield *yield);
+
 #endif /* SMTSTAT_HEADROOM_H */

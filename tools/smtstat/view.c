@@ -11,6 +11,8 @@
 const struct view *const views[] = {
 	&thread_view,
 	&process_view,
+	&cgroup_view,
+	&pod_view,
 	NULL
 };
 

@@ -24,6 +24,8 @@ struct view {
 
 extern const struct view thread_view;
 extern const struct view process_view;
+extern const struct view cgroup_view;
+extern const struct view pod_view;
 
 /* All of them, and then NULL. */
 extern const struct view *const views[];
@@ -33,5 +35,8 @@ const struct view *view_by_name(const char *name);
 
 /* Their names with '|' between, to be freed. */
 char *view_names(void);
+
+/* Say on standard error what the rows of cgroups miss on this host. */
+void cgroup_notices(const struct smt_contention_info *info);
 
 #endif /* SMTSTAT_VIEW_H */
