@@ -105,12 +105,14 @@ bool smt_cgroups_place(struct smt_task *task)
 	cgrp = smt_kcgroup_of(p);
 	if (cgrp) {
 		cgroup = find_or_create(cgrp);
-		smt_members_move(task, cgrp);
+		smt_members_move_out(task, cgrp);
 	}
-	rcu_read_unlock();
-
+	/* In between, or a neighbour's row for a cgroup outside a watch is marked as inside. */
 	if (task->kin != ((unsigned long)cgroup | kernel))
 		change_cgroup(task, cgroup, kernel);
+	if (cgrp)
+		smt_members_move_in(task, cgrp);
+	rcu_read_unlock();
 	return cgroup || !cgrp;
 }
 

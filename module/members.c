@@ -187,14 +187,18 @@ void smt_members_fork(struct smt_task *parent, struct smt_task *child, bool thre
 }
 
 /* @task is now in @cgrp. In these loops, RCU keeps a member that has left readable. */
-void smt_members_move(struct smt_task *task, struct cgroup *cgrp)
+void smt_members_move_out(struct smt_task *task, struct cgroup *cgrp)
 {
 	struct smt_member *member;
-	struct smt_watch *watch;
 
 	smt_for_each_member(member, task)
 		if (member->watch->cgrp && !smt_kcgroup_within(cgrp, member->watch->cgrp))
 			leave(member);
+}
+
+void smt_members_move_in(struct smt_task *task, struct cgroup *cgrp)
+{
+	struct smt_watch *watch;
 
 	list_for_each_entry(watch, &cgroup_watches, cgroup_watches)
 		if (smt_kcgroup_within(cgrp, watch->cgrp))

@@ -7,7 +7,8 @@
 /* These need smt_records_lock. */
 int smt_member_join(struct smt_watch *watch, struct smt_task *task);
 void smt_members_fork(struct smt_task *parent, struct smt_task *child, bool thread);
-void smt_members_move(struct smt_task *task, struct cgroup *cgrp);
+void smt_members_move_out(struct smt_task *task, struct cgroup *cgrp);
+void smt_members_move_in(struct smt_task *task, struct cgroup *cgrp);
 void smt_members_exec(struct smt_task *task, bool privileged);
 void smt_members_exit(struct smt_task *task);
 
