@@ -48,6 +48,10 @@ static noinline void prove(unsigned long counters, const u64 *delta, u64 ns, uns
 {
 	int i;
 
+	/* On a PMU whose cycles stand still, a stray count of another event proves nothing. */
+	if ((counters & BIT(SMT_CYCLES)) && !behaves(SMT_CYCLES, delta[SMT_CYCLES], ns))
+		counters &= SMT_MSR_COUNTERS | BIT(SMT_INSTRUCTIONS);
+
 	for_each_set_bit(i, &counters, SMT_NR_COUNTERS)
 		if (behaves(i, delta[i], ns))
 			set_bit(i, proven);
