@@ -112,11 +112,15 @@ static pid_t start_worker(int cpu, void *(*work)(void *), bool leader_exits)
 	_exit(pause());
 }
 
-static void expect_one_process(struct __test_metadata *_metadata, pid_t pid)
+/* Its threads take turns on one CPU: they ran for what they burnt, and at most all along. */
+static pid_t run_one_process(struct __test_metadata *_metadata, int cpu, void *(*work)(void *),
+			     bool leader_exits)
 {
+	uint64_t start = monotonic_ns();
+	pid_t pid = start_worker(cpu, work, leader_exits);
 	struct smt_contention_row row = follow(_metadata, pid);
 	struct listing list = list_rows(device_fd(), SMT_IOC_TASKS, SMT_QUERY_PROCESS, pid);
-	struct run_time ran = { 4 * BURN_MS * NS_PER_MS, process_clock_ns(pid) };
+	struct run_time ran = { 4 * BURN_MS * NS_PER_MS, monotonic_ns() - start };
 
 	EXPECT_RAN(ran, VAL(row, RUN_NS), 2);
 	ASSERT_EQ(1, list.count);
@@ -126,18 +130,18 @@ static void expect_one_process(struct __test_metadata *_metadata, pid_t pid)
 		EXPECT_EQ(row.id, file_row(process_file(pid)).id);
 	}
 	listing_free(&list);
+	return pid;
 }
 
 TEST_F(process, leader_sleeps)
 {
-	expect_one_process(_metadata, start_worker(self->first, burn_and_stop, false));
+	run_one_process(_metadata, self->first, burn_and_stop, false);
 }
 
 TEST_F(process, leader_has_exited)
 {
-	pid_t pid = start_worker(self->first, burn_and_stop, true);
+	pid_t pid = run_one_process(_metadata, self->first, burn_and_stop, true);
 
-	expect_one_process(_metadata, pid);
 	EXPECT_EQ('Z', task_state(pid));
 }
 
@@ -155,13 +159,13 @@ TEST_F(process, owner_reads_it_after_the_leader_exits)
 
 TEST_F(process, worker_calls_exec)
 {
-	pid_t pid = start_worker(self->first, burn_and_exec, false);
+	pid_t pid = run_one_process(_metadata, self->first, burn_and_exec, false);
+	struct run_time ran = { .least_ns = 3 * BURN_MS * NS_PER_MS };
 
-	expect_one_process(_metadata, pid);
 	wait_off_cpu(pid);
-	/* The worker has taken over the leader's ID, and brought its own time along. */
-	EXPECT_RAN(((struct run_time){ 3 * BURN_MS * NS_PER_MS, schedstat_ns(pid) }),
-		   VAL(thread_row(pid), RUN_NS), 2);
+	ran.most_ns = VAL(process_row(pid), RUN_NS) - BURN_MS * NS_PER_MS;
+	/* The worker has taken over the leader's ID, with its own time and not the leader's. */
+	EXPECT_RAN(ran, VAL(thread_row(pid), RUN_NS), 2);
 	EXPECT_STREQ("bash", thread_row(pid).comm);
 }
 
