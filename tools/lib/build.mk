@@ -34,8 +34,10 @@ $(O)/libsmtstat.a: $(LIB_OBJS)
 	@rm -f $@
 	$(AR) rcs $@ $^
 
+# Never unloaded: a thread that used regions calls back into it when it exits.
 $(O)/$(LIB_SONAME): $(LIB_OBJS) tools/lib/libsmtstat.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-soname,$(LIB_SONAME) -Wl,-z,defs \
+		-Wl,-z,nodelete \
 		-Wl,--version-script,tools/lib/libsmtstat.map -o $@ $(LIB_OBJS)
 
 $(O)/libsmtstat.so: $(O)/$(LIB_SONAME)

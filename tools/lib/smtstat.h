@@ -2,9 +2,9 @@
 /*
  * libsmtstat: read the counters of the smt_contention module.
  *
- * A function that returns int gives 0 or a negative errno. None prints or
- * exits. Structs of the ABI travel with their size, so that a program keeps
- * working when the library or the module is newer than its headers.
+ * A function that returns int gives 0 or a negative errno. None prints
+ * unasked or exits. Structs of the ABI travel with their size, so that a program
+ * keeps working when the library or the module is newer than its headers.
  *
  * Threads may share a connection or a watch. A snapshot needs the caller's lock.
  */
@@ -106,8 +106,43 @@ int smtstat_watch_stop(struct smtstat_watch *watch, struct smt_contention_row *r
 int smtstat_watch_threads(struct smtstat_watch *watch, struct smtstat_snapshot *snap);
 int smtstat_watch_neighbours(struct smtstat_watch *watch, struct smtstat_snapshot *snap);
 
+/*
+ * Named regions of the calling thread's code. They nest, and need no set-up.
+ * Pair each begin with an end of the same name, whatever the begin returned.
+ */
+#define SMTSTAT_REGION_MAX_PATH	255	/* bytes of "outer/inner" */
+#define SMTSTAT_REGION_MAX_ROWS	32768	/* paths, counted once for each thread */
+
+int smtstat_region_begin(const char *name);
+int smtstat_region_end(const char *name);
+
+/* The calling thread's sums for "outer/inner", with wall time in now_ns. @calls may be NULL. */
+int smtstat_region_read(const char *path, struct smt_contention_row *row, size_t size,
+			uint64_t *calls);
+
+/*
+ * Where the report goes at exit, unless $SMTSTAT_REGIONS says: a file, with %r,
+ * %h and %p for rank, host and PID; "stderr" for a table; or "off".
+ */
+int smtstat_regions_output(const char *where);
+/* Write the report now, as well as at exit. */
+int smtstat_regions_report(void);
+
 #ifdef __cplusplus
 }
+
+/* A region that lasts as long as this object. So must @name. */
+class smtstat_scope {
+public:
+	explicit smtstat_scope(const char *name) : name_(name) { smtstat_region_begin(name); }
+	~smtstat_scope() { smtstat_region_end(name_); }
+
+private:
+	smtstat_scope(const smtstat_scope &);
+	smtstat_scope &operator=(const smtstat_scope &);
+
+	const char *name_;
+};
 #endif
 
 #endif /* SMTSTAT_H */

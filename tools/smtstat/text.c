@@ -7,44 +7,14 @@
 #include <string.h>
 
 #include "text.h"
+#include "utf8.h"
 #include "util.h"
 
 #define REPLACEMENT	"\xef\xbf\xbd"
 
-/* The length of the character at @text, or 0 if it is cut, overlong or no character. */
-static size_t decode(const char *text, uint32_t *code)
-{
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	const unsigned char *byte = (const unsigned char *)text;
-	size_t len;
-
-	*code = byte[0];
-	if (byte[0] < 0x80)
-		return 1;
-	if (byte[0] < 0xc0 || byte[0] >= 0xf8)
-		return 0;
-	len = 2 + (byte[0] >= 0xe0) + (byte[0] >= 0xf0);
-	*code &= 0x7f >> len;
-	for (size_t i = 1; i < len; i++) {
-		if ((byte[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (byte[i] & 0x3f);
-	}
-	if (*code < least[len] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
-		return 0;
-	return len;
-}
-
-/* C0, DEL and C1, the line separators, and what reorders the text after it. */
-static bool is_control(uint32_t code)
-{
-	return code < 0x20 || (code >= 0x7f && code < 0xa0) ||
-	       (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-}
-
 static bool needs_escape(uint32_t code, unsigned int flags)
 {
-	return is_control(code) || (flags & TEXT_ASCII && code >= 0x80) ||
+	return smtstat__is_control(code) || (flags & TEXT_ASCII && code >= 0x80) ||
 	       (flags & TEXT_DISTINCT && code == '\\');
 }
 
@@ -55,7 +25,7 @@ char *text_clean(const char *raw, unsigned int flags)
 
 	while (*raw) {
 		uint32_t code;
-		size_t len = decode(raw, &code);
+		size_t len = smtstat__utf8_decode(raw, &code);
 
 		/* Once a character's first byte is escaped the others are invalid, and follow. */
 		if (flags & TEXT_ESCAPE && (!len || needs_escape(code, flags))) {
@@ -107,11 +77,11 @@ char *text_json(const char *json)
 
 	while (*json) {
 		uint32_t code;
-		size_t len = decode(json, &code);
+		size_t len = smtstat__utf8_decode(json, &code);
 
 		if (!len)
 			out = stpcpy(out, REPLACEMENT);
-		else if (code >= 0x7f && is_control(code))
+		else if (code >= 0x7f && smtstat__is_control(code))
 			out += sprintf(out, "\\u%04x", code);
 		else
 			out = mempcpy(out, json, len);

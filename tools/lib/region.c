@@ -1,0 +1,481 @@
+// SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause
+/*
+ * Named, nested regions of code.
+ *
+ * Each thread has a tree of its own, with a node for each path of names. A
+ * node is open at most once, so it holds the row that was read at its begin and
+ * there is no stack. Once a node exists, a begin or an end is one ioctl, with no
+ * lock and no allocation.
+ *
+ * The lock guards the list of threads and each thread's list of nodes. Only
+ * their own thread writes a node's sums, and a report reads them under a
+ * sequence count.
+ */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "region.h"
+
+#define NR_BUCKETS	256
+#define MAX_TRIES	1000
+
+/* The keys that each pass reads: times, and the counters up to APERF and MPERF. */
+#define SHORT_KEYS	(SMT_KEY_MPERF_NS + 1)
+/*
+ * The module adds to the sums behind lost time once in 100 ms of a thread's run
+ * time. Only in a pass this long do they say more of the region than of the
+ * code before it.
+ */
+#define LONG_PASS_NS	500000000
+
+/* Past this many nodes, threads that exit are folded together. */
+#define FOLD_ROWS	(SMTSTAT_REGION_MAX_ROWS / 4)
+
+#define PEEK(x)		__atomic_load_n(&(x), __ATOMIC_RELAXED)
+#define POKE(x, value)	__atomic_store_n(&(x), (value), __ATOMIC_RELAXED)
+
+struct region {
+	struct region *parent;
+	struct region *same_bucket;
+	struct region *next;		/* in the order of first use */
+	const char *name;		/* the end of the path */
+	unsigned int nr_keys;		/* that the next or the open pass reads */
+	unsigned int sequence;		/* odd while the sums change */
+	struct region_sums sums;
+	struct smt_contention_row start;
+	char path[];
+};
+
+struct thread {
+	struct thread *next;
+	pid_t tid;
+	struct region *open;		/* the innermost */
+	struct region *first, *last;
+	struct region *bucket[NR_BUCKETS];
+};
+
+static __thread struct local {
+	struct thread *thread;
+	/* Begins that failed and have had no end. All inside them fail too. */
+	unsigned long failed;
+	int error;
+} local;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_key_t exit_key;
+static int setup_error;
+/* The head of the list is no thread: it holds the folded ones. */
+static struct thread folded;
+static size_t nr_regions;
+static uint64_t nr_refused;
+static bool forked;
+
+static int read_row(struct smt_contention_row *row, unsigned int nr_keys)
+{
+	struct smt_contention_task task = {
+		.size = sizeof(task),
+		.row = (uintptr_t)row,
+		.row_size = offsetof(struct smt_contention_row, value) + nr_keys * sizeof(uint64_t),
+	};
+
+	return smtstat__self_call(SMT_IOC_SELF, &task);
+}
+
+static struct region **bucket_of(struct thread *thread, const struct region *parent,
+				 const char *name)
+{
+	size_t hash = (uintptr_t)parent >> 4;
+
+	while (*name)
+		hash = hash * 33 + (unsigned char)*name++;
+	return &thread->bucket[hash % NR_BUCKETS];
+}
+
+static struct region *find(struct thread *thread, const struct region *parent, const char *name)
+{
+	struct region *region = *bucket_of(thread, parent, name);
+
+	while (region && (region->parent != parent || strcmp(region->name, name)))
+		region = region->same_bucket;
+	return region;
+}
+
+static void link_region(struct thread *thread, struct region *region)
+{
+	struct region **bucket = bucket_of(thread, region->parent, region->name);
+
+	region->same_bucket = *bucket;
+	*bucket = region;
+	region->next = NULL;
+	*(thread->last ? &thread->last->next : &thread->first) = region;
+	thread->last = region;
+}
+
+/* Context: locked. Folded nodes go by their whole path, and have no parent. */
+static void fold(struct region *region)
+{
+	struct region *sum = find(&folded, NULL, region->path);
+
+	if (!sum) {
+		region->parent = NULL;
+		region->name = region->path;
+		link_region(&folded, region);
+		return;
+	}
+	sum->sums.calls += region->sums.calls;
+	sum->sums.elapsed_ns += region->sums.elapsed_ns;
+	sum->sums.valid |= region->sums.valid;
+	for (int key = 0; key < SMT_NR_KEYS; key++)
+		sum->sums.value[key] += region->sums.value[key];
+	free(region);
+	nr_regions--;
+}
+
+/* A program that starts threads without end must not grow without end. */
+static void thread_exits(void *data)
+{
+	struct thread *thread = data, **link = &folded.next;
+
+	smtstat__regions_lock();
+	if (nr_regions > FOLD_ROWS || !thread->first) {
+		for (struct region *region = thread->first, *next; region; region = next) {
+			next = region->next;
+			fold(region);
+		}
+		while (*link != thread)
+			link = &(*link)->next;
+		*link = thread->next;
+		free(thread);
+		local.thread = NULL;
+	}
+	smtstat__regions_unlock();
+}
+
+static void free_regions(struct thread *thread)
+{
+	for (struct region *region = thread->first, *next; region; region = next) {
+		next = region->next;
+		free(region);
+		nr_regions--;
+	}
+}
+
+/* A child counts from zero, inside the regions that were open at the fork. */
+static void restart(struct thread *thread)
+{
+	thread->tid = gettid();
+	for (struct region *region = thread->first; region; region = region->next)
+		region->sums = (struct region_sums){ 0 };
+	for (struct region *region = thread->open; region; region = region->parent)
+		if (read_row(&region->start, region->nr_keys))
+			region->start.valid = 0;
+}
+
+static void after_fork_in_child(void)
+{
+	struct thread *own = local.thread;
+	int saved_errno = errno;
+
+	for (struct thread *thread = folded.next, *next; thread; thread = next) {
+		next = thread->next;
+		if (thread != own) {
+			free_regions(thread);
+			free(thread);
+		}
+	}
+	free_regions(&folded);
+	folded = (struct thread){ .next = own };
+	nr_refused = 0;
+	forked = true;
+	if (own) {
+		own->next = NULL;
+		restart(own);
+	}
+	smtstat__regions_unlock();
+	errno = saved_errno;
+}
+
+static void lock_before_fork(void)
+{
+	pthread_mutex_lock(&lock);
+}
+
+static void set_up(void)
+{
+	setup_error = pthread_atfork(lock_before_fork, smtstat__regions_unlock,
+				     after_fork_in_child) ?:
+		      pthread_key_create(&exit_key, thread_exits);
+}
+
+void smtstat__regions_lock(void)
+{
+	pthread_once(&once, set_up);
+	pthread_mutex_lock(&lock);
+}
+
+void smtstat__regions_unlock(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+static int add_thread(void)
+{
+	struct smt_contention_row probe;
+	struct thread *thread;
+	/* Without the module, nothing is allocated and no report is due. */
+	int err = read_row(&probe, 1);
+
+	if (err)
+		return err;
+	pthread_once(&once, set_up);
+	if (setup_error)
+		return -setup_error;
+	thread = calloc(1, sizeof(*thread));
+	if (!thread || pthread_setspecific(exit_key, thread)) {
+		free(thread);
+		return -ENOMEM;
+	}
+	thread->tid = gettid();
+	smtstat__regions_lock();
+	thread->next = folded.next;
+	folded.next = thread;
+	smtstat__regions_unlock();
+	local.thread = thread;
+	return 0;
+}
+
+static int add_region(struct thread *thread, const char *name, struct region **added)
+{
+	size_t prefix = thread->open ? strlen(thread->open->path) + 1 : 0, len = strlen(name);
+	struct region *region;
+	int err = 0;
+
+	if (prefix + len > SMTSTAT_REGION_MAX_PATH)
+		return -ENAMETOOLONG;
+	region = calloc(1, sizeof(*region) + prefix + len + 1);
+	if (!region)
+		return -ENOMEM;
+	if (prefix)
+		*stpcpy(region->path, thread->open->path) = '/';
+	region->name = memcpy(region->path + prefix, name, len + 1);
+	region->parent = thread->open;
+	region->nr_keys = SMT_NR_KEYS;
+
+	smtstat__regions_lock();
+	if (nr_regions < SMTSTAT_REGION_MAX_ROWS) {
+		nr_regions++;
+		link_region(thread, region);
+		*added = region;
+	} else {
+		free(region);
+		err = -ENOSPC;
+	}
+	smtstat__regions_unlock();
+	return err;
+}
+
+static int enter(struct local *self, const char *name)
+{
+	struct region *region;
+	int err;
+
+	if (!name || !name[0])
+		return -EINVAL;
+	err = self->thread ? 0 : add_thread();
+	if (err)
+		return err;
+	region = find(self->thread, self->thread->open, name);
+	err = region ? 0 : add_region(self->thread, name, &region);
+	/* Last, so that the region is charged for as little of our work as can be. */
+	if (!err)
+		err = read_row(&region->start, region->nr_keys);
+	if (!err)
+		POKE(self->thread->open, region);
+	return err;
+}
+
+int smtstat_region_begin(const char *name)
+{
+	struct local *self = &local;
+	int err = self->failed ? self->error : enter(self, name);
+
+	if (err) {
+		self->failed++;
+		self->error = err;
+		if (self->thread)
+			__atomic_fetch_add(&nr_refused, 1, __ATOMIC_RELAXED);
+	}
+	return err;
+}
+
+static inline void add_keys(struct region *region, const struct smt_contention_row *now,
+			    unsigned int from, unsigned int to)
+{
+	uint64_t *sum = region->sums.value;
+
+#pragma GCC unroll 32
+	for (unsigned int key = from; key < to; key++)
+		POKE(sum[key], sum[key] + now->value[key] - region->start.value[key]);
+}
+
+/*
+ * A key that only one end has, as after a change of privilege, adds nothing.
+ * The sums behind lost time may appear within a pass, and then start from zero.
+ */
+static void keep_common_keys(struct region *region, struct smt_contention_row *now)
+{
+	uint64_t from_zero = ~0ULL << SMT_KEY_WORK_MATCHED_NS;
+
+	if (smtstat_has(&region->start, SMT_KEY_INSTRUCTIONS))
+		from_zero = ~0ULL << SMT_KEY_MATCHED_NS;
+	now->valid &= region->start.valid | from_zero;
+	for (unsigned int key = 0; key < region->nr_keys; key++)
+		if (!smtstat_has(now, key))
+			now->value[key] = region->start.value[key];
+}
+
+static void add_pass(struct region *region, struct smt_contention_row *now)
+{
+	const uint64_t short_keys = (1ULL << SHORT_KEYS) - 1;
+	struct region_sums *sums = &region->sums;
+	bool is_long = now->value[SMT_KEY_RUN_NS] - region->start.value[SMT_KEY_RUN_NS] >=
+		       LONG_PASS_NS;
+	bool whole = is_long && region->nr_keys == SMT_NR_KEYS;
+
+	if (now->valid != region->start.valid)
+		keep_common_keys(region, now);
+
+	/* Both barriers pair with those in copy_sums(). */
+	POKE(region->sequence, region->sequence + 1);
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	POKE(sums->calls, sums->calls + 1);
+	POKE(sums->elapsed_ns, sums->elapsed_ns + now->now_ns - region->start.now_ns);
+	POKE(sums->valid, sums->valid | (whole ? now->valid : now->valid & short_keys));
+	add_keys(region, now, 0, SHORT_KEYS);
+	if (whole)
+		add_keys(region, now, SHORT_KEYS, SMT_NR_KEYS);
+	__atomic_store_n(&region->sequence, region->sequence + 1, __ATOMIC_RELEASE);
+
+	region->nr_keys = is_long ? SMT_NR_KEYS : SHORT_KEYS;
+}
+
+int smtstat_region_end(const char *name)
+{
+	struct local *self = &local;
+	struct region *region = self->thread ? self->thread->open : NULL;
+	struct smt_contention_row now;
+	int err;
+
+	if (self->failed) {
+		self->failed--;
+		return self->error;
+	}
+	if (!region || !name)
+		return -EINVAL;
+	err = read_row(&now, region->nr_keys);
+	if (strcmp(name, region->name))
+		return -EINVAL;
+	POKE(self->thread->open, region->parent);
+	if (!err)
+		add_pass(region, &now);
+	return err;
+}
+
+/* It gives up in the end, since exit() in a signal handler may have stopped the writer for good. */
+static bool copy_sums(const struct region *region, struct region_sums *sums)
+{
+	for (int tries = 0; tries < MAX_TRIES; tries++) {
+		unsigned int before = __atomic_load_n(&region->sequence, __ATOMIC_ACQUIRE);
+
+		sums->calls = PEEK(region->sums.calls);
+		sums->elapsed_ns = PEEK(region->sums.elapsed_ns);
+		sums->valid = PEEK(region->sums.valid);
+		for (int key = 0; key < SMT_NR_KEYS; key++)
+			sums->value[key] = PEEK(region->sums.value[key]);
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		if (!(before & 1) && before == PEEK(region->sequence))
+			return true;
+		usleep(100);
+	}
+	return false;
+}
+
+/* A counter that covered none of the region measured nothing, which is not 0. */
+static void drop_uncovered(struct region_sums *sums)
+{
+	for (int key = SMT_KEY_CYCLES; key < SMT_KEY_MATCHED_NS; key += 2)
+		if (!sums->value[key + 1])
+			sums->valid &= ~(3ULL << key);
+	for (int key = 0; key < SMT_NR_KEYS; key++)
+		if (!(sums->valid >> key & 1))
+			sums->value[key] = 0;
+}
+
+int smtstat_region_read(const char *path, struct smt_contention_row *row, size_t size,
+			uint64_t *calls)
+{
+	const struct region *region = local.thread ? local.thread->first : NULL;
+	struct smt_contention_row full = { .pid = getpid(), .threads = 1, .cpu = -1 };
+	struct region_sums sums;
+	size_t nr_keys;
+
+	if (!path || !smtstat__size_ok(size, SMT_CONTENTION_MIN_ROW))
+		return -EINVAL;
+	while (region && strcmp(region->path, path))
+		region = region->next;
+	if (!region || !region->sums.calls)
+		return local.thread ? -ENOENT : local.error ?: -ENOENT;
+
+	sums = region->sums;
+	drop_uncovered(&sums);
+	nr_keys = (size - offsetof(struct smt_contention_row, value)) / sizeof(uint64_t);
+	full.tid = local.thread->tid;
+	full.now_ns = sums.elapsed_ns;
+	full.valid = nr_keys < SMT_NR_KEYS ? sums.valid & ((1ULL << nr_keys) - 1) : sums.valid;
+	memcpy(full.value, sums.value, sizeof(full.value));
+	memset(row, 0, size);
+	memcpy(row, &full, size < sizeof(full) ? size : sizeof(full));
+	if (calls)
+		*calls = sums.calls;
+	return 0;
+}
+
+static void copy_thread(const struct thread *thread, struct region_list *list)
+{
+	for (const struct region *open = PEEK(thread->open); open; open = open->parent)
+		list->unfinished++;
+	for (const struct region *region = thread->first; region; region = region->next) {
+		struct region_row *row = &list->row[list->nr];
+
+		if (!copy_sums(region, &row->sums) || !row->sums.calls)
+			continue;
+		drop_uncovered(&row->sums);
+		memcpy(row->path, region->path, strlen(region->path) + 1);
+		row->tid = thread->tid;
+		list->nr++;
+	}
+}
+
+int smtstat__regions_copy(struct region_list *list)
+{
+	smtstat__regions_lock();
+	*list = (struct region_list){
+		.row = calloc(nr_regions + 1, sizeof(*list->row)),
+		.refused = PEEK(nr_refused),
+		.forked = forked,
+	};
+	for (const struct thread *thread = &folded; thread && list->row; thread = thread->next)
+		copy_thread(thread, list);
+	smtstat__regions_unlock();
+	return list->row ? 0 : -ENOMEM;
+}
+
+/* Not atexit(): this runs later, and so sees the regions in exit handlers and C++ destructors. */
+static __attribute__((destructor)) void report_at_exit(void)
+{
+	if (PEEK(nr_regions))
+		smtstat_regions_report();
+}

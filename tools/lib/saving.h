@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
+/* Saving a report: where it comes from, what it is called, and writing it whole. For the tool too. */
+#ifndef SMTSTAT_SAVING_H
+#define SMTSTAT_SAVING_H
+
+#include <limits.h>
+#include <stdio.h>
+
+#define SMTSTAT_REGIONS_FORMAT	"smtstat-regions"
+#define SMTSTAT_REGIONS_VERSION	1
+
+/* Two counters are not read at one instant. Below this much time, that shows in their ratio. */
+#define SMTSTAT_MIN_RATIO_NS	1000000
+
+struct smtstat__origin {
+	char host[256];
+	char cpu_model[128];
+	int rank;		/* of MPI or Slurm, or -1 */
+	int pid;
+};
+
+void smtstat__origin(struct smtstat__origin *origin);
+
+/*
+ * Replace %r, %h, %p and %%. -EINVAL: another letter follows a percent sign.
+ * -ENOENT: there is no rank. -ENAMETOOLONG.
+ */
+int smtstat__expand(const char *pattern, const struct smtstat__origin *origin, char path[PATH_MAX]);
+
+typedef void smtstat__write_fn(FILE *stream, const void *data);
+
+/* Replace @path with all that @write prints, or leave it as it was. A pipe or device is added to. */
+int smtstat__save(const char *path, smtstat__write_fn *write, const void *data);
+
+/* The error that smtstat__save() would give now, as far as can be told. It changes nothing. */
+int smtstat__can_save(const char *path);
+
+#endif /* SMTSTAT_SAVING_H */
