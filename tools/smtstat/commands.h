@@ -9,6 +9,9 @@
 	COMMAND(explain, "who shares the cores of a process, cgroup or pod") \
 	COMMAND(cores, "how long each core had 0, 1, .. N threads busy") \
 	COMMAND(headroom, "the capacity that is really left") \
+	COMMAND(run, "measure a command, and say whether it was disturbed") \
+	COMMAND(report, "merge saved runs, such as one for each rank") \
+	COMMAND(calibrate, "measure what a sibling costs on this machine") \
 	/* end */
 
 #define DECLARE_COMMAND(name, summary) int cmd_##name(int argc, char **argv);
