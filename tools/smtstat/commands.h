@@ -6,6 +6,7 @@
 /* One line for each: COMMAND(name, "what it does, for --help") */
 #define FOR_EACH_COMMAND(COMMAND) \
 	COMMAND(stat, "overlap and lost time of each task (the default)") \
+	COMMAND(top, "the same on a full screen, with a map of the cores") \
 	COMMAND(explain, "who shares the cores of a process, cgroup or pod") \
 	COMMAND(cores, "how long each core had 0, 1, .. N threads busy") \
 	COMMAND(headroom, "the capacity that is really left") \
