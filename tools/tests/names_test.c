@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Whose a cgroup is, and what cgroups and pods used. */
+#include "unit.h"
+
+#include "cgroups.h"
+#include "hierarchy.h"
+#include "names.h"
+
+#define ID	"0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define OUTER	"ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff"
+#define UID	"9f3c2a10-7b4e-4d21-a6c8-5e0f1b2d3c4a"
+#define U_ID	"9f3c2a10_7b4e_4d21_a6c8_5e0f1b2d3c4a"
+#define STATIC	"00112233445566778899aabbccddeeff"
+#define QOS	"/kubepods.slice/kubepods-burstable.slice"
+#define POD	QOS "/kubepods-burstable-pod" U_ID ".slice"
+#define SHORT	"0123456789ab"
+
+#define RUN(list, i)	((list).usage[i].row.value[SMT_KEY_RUN_NS])
+
+static const struct {
+	const char *path, *pod, *container, *runtime, *label;
+} forms[] = {
+	{ POD "/cri-containerd-" ID ".scope", UID, ID, "containerd", UID "/" SHORT },
+	{ "/kubepods.slice/kubepods-pod" U_ID ".slice/cri-containerd-" ID ".scope", UID, ID,
+	  "containerd", UID "/" SHORT },
+	{ POD "/crio-" ID ".scope", UID, ID, "cri-o", UID "/" SHORT },
+	{ POD "/crio-" ID ".scope/container", UID, ID, "cri-o", UID "/" SHORT },
+	{ POD "/docker-" ID ".scope", UID, ID, "docker", UID "/" SHORT },
+	{ POD "/crio-conmon-" ID ".scope", UID, ID, "cri-o", UID "/" SHORT " (monitor)" },
+	{ POD, UID, "", "", UID },
+	{ "/kubepods/besteffort/pod" UID "/" ID, UID, ID, "", UID "/" SHORT },
+	{ "/kubepods/pod" UID "/crio-" ID, UID, ID, "cri-o", UID "/" SHORT },
+	{ "/kubepods/burstable/pod" STATIC "/" ID, STATIC, ID, "", STATIC "/" SHORT },
+	{ "/kubepods-burstable-pod" U_ID ".slice:cri-containerd:" ID, UID, ID, "containerd",
+	  UID "/" SHORT },
+	{ "/docker/" OUTER POD "/crio-" ID ".scope", UID, ID, "cri-o", UID "/" SHORT },
+	{ "/docker/" OUTER POD, UID, "", "", UID },
+	{ "/../../../kubepods-burstable.slice/kubepods-burstable-pod" U_ID ".slice/crio-" ID ".scope",
+	  UID, ID, "cri-o", UID "/" SHORT },
+	{ "/docker/" ID, "", ID, "docker", "docker:" SHORT },
+	{ "/system.slice/docker-" ID ".scope", "", ID, "docker", "docker:" SHORT },
+	{ "/machine.slice/libpod-" ID ".scope/container", "", ID, "podman", "podman:" SHORT },
+	{ "/system.slice/slurmstepd.scope/job_42/step_0/user/task_3", "", "", "", "slurm:42.0" },
+	{ "/system.slice/n1_slurmstepd.scope/job_7/step_batch/user", "", "", "", "slurm:7.batch" },
+	{ "/system.slice/slurmstepd.scope/system", "", "", "", "slurmstepd.scope" },
+	{ "/user.slice/user@1000.service/app.slice/mpd.service", "", "", "", "mpd.service" },
+	/* Unknown forms keep their paths. */
+	{ "/", "", "", "", NULL },
+	{ QOS, "", "", "", NULL },
+	{ "/mine/pod" UID "/" ID, "", "", "", NULL },
+	{ "/docker/" ID "0", "", "", "", NULL },
+	{ "/kubepods/pod" UID "0", "", "", "", NULL },
+	{ "/job_42/step_0", "", "", "", NULL },
+};
+
+TEST(every_form_of_path)
+{
+	setenv(NAMES_LOG_DIR_VARIABLE, "/nonexistent", 1);
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		struct owner owner;
+
+		owner_parse(forms[i].path, &owner);
+		EXPECT_STREQ(forms[i].pod, owner.pod_uid);
+		EXPECT_STREQ(forms[i].container, owner.container_id);
+		EXPECT_STREQ(forms[i].runtime, owner.runtime ?: "");
+		EXPECT_TEXT(forms[i].label ?: forms[i].path, owner_label(forms[i].path));
+	}
+}
+
+TEST(a_cut_path_invents_nothing)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		for (size_t len = 0; len < strlen(forms[i].path); len++) {
+			char *cut = strndup(forms[i].path, len);
+			struct owner owner;
+
+			owner_parse(cut, &owner);
+			EXPECT_TRUE(!owner.container_id[0] || strstr(cut, owner.container_id));
+			free(cut);
+		}
+	}
+}
+
+TEST(names_come_from_the_kubelets_directories)
+{
+	char dir[] = "/tmp/smt-names-XXXXXX";
+
+	ASSERT_NE(NULL, mkdtemp(dir));
+	ASSERT_EQ(0, chdir(dir));
+	setenv(NAMES_LOG_DIR_VARIABLE, dir, 1);
+	ASSERT_EQ(0, system("mkdir -p pods/shop_web-0_" UID " pods/junk pods/a_b_c pods/__ "
+			    "containers/web-0_shop_side-car-" ID ".log containers/x_y-z.log"));
+	EXPECT_TEXT("shop/web-0/side-car", owner_label(forms[0].path));
+	ASSERT_EQ(0, system("rm -r pods containers"));
+	ASSERT_EQ(0, rmdir(dir));
+	names_expire();
+	EXPECT_STREQ("shop/web-0", names_pod(UID) ?: "");
+	names_expire();
+	EXPECT_EQ(NULL, names_pod(UID));
+}
+
+TEST(dots_are_never_joined_to_a_mount)
+{
+	EXPECT_TEXT("/a/b", hierarchy_normalise("a//./b/"));
+	EXPECT_TEXT("/", hierarchy_normalise("//"));
+	EXPECT_TEXT("/..a", hierarchy_normalise("..a"));
+	EXPECT_EQ(NULL, hierarchy_normalise("/../../kubepods.slice"));
+	EXPECT_EQ(NULL, hierarchy_normalise("/a/.."));
+}
+
+TEST(groups_that_only_v1_has)
+{
+	EXPECT_TRUE(hierarchy_hides_in_v1("3:cpu,cpuacct:/docker/" ID "\n0::/"));
+	EXPECT_TRUE(hierarchy_hides_in_v1("3:cpu:/docker/" ID "\n0::/system.slice/docker.service"));
+	EXPECT_TRUE(hierarchy_hides_in_v1("3:cpu:/lxc/one"));
+	EXPECT_FALSE(hierarchy_hides_in_v1("3:cpu:/docker/" ID "\n0::/docker/" ID));
+	EXPECT_FALSE(hierarchy_hides_in_v1("3:cpu:/\n0::/\n"));
+	EXPECT_FALSE(hierarchy_hides_in_v1(""));
+}
+
+static void add(struct usage_list *list, uint64_t id, const char *path, uint64_t run_ns)
+{
+	struct smt_contention_row row = { .id = id };
+	struct usage *usage = usage_list_add(list);
+
+	SET(row, RUN_NS, run_ns);
+	usage_init(usage, &row, 1, 1);
+	usage->path = path;
+}
+
+TEST(a_removed_cgroup_comes_off_its_heir)
+{
+	struct usage_list before = { 0 }, deltas = { 0 };
+
+	add(&before, 1, "/", 10);
+	add(&before, 2, "/a", 20);
+	add(&before, 3, "/a/b", 300);
+	add(&before, 4, "/a/b/c", 4000);
+	add(&before, 5, "/again", 50000);
+	add(&before, 6, "/again/x", 600000);
+	add(&deltas, 9, "/again", 3);
+	add(&deltas, 2, "/a", 4300 + 2);
+	add(&deltas, 1, "/", 650000 + 1);
+	cgroups_discount_removed(&deltas, &before);
+	for (size_t i = 0; i < 3; i++)
+		EXPECT_EQ(i + 1, RUN(deltas, i));
+}
+
+TEST(a_pod_is_the_sum_of_its_cgroups)
+{
+	struct usage_list list = { 0 };
+
+	add(&list, 1, POD "/crio-" ID ".scope", 100);
+	add(&list, 2, QOS, 5000);
+	add(&list, 3, "/kubepods/pod" STATIC, 7);
+	add(&list, 4, POD, 20);
+	add(&list, 5, POD "/crio-" OUTER ".scope/container", 3);
+	cgroups_into_pods(&list);
+	ASSERT_EQ(2U, list.nr);
+	EXPECT_EQ(123U, RUN(list, 0));
+	EXPECT_STREQ(POD, list.usage[0].path);
+	EXPECT_EQ(4U, list.usage[0].row.id);
+	EXPECT_EQ(7U, RUN(list, 1));
+}
+
+TEST_HARNESS_MAIN
