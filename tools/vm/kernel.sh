@@ -28,6 +28,7 @@ debian() {
 
 	say "Fetching Debian's linux-image-$flavour ($1) into $PWD"
 	apt_select "$arch" "$@"
+	[[ $1 != *-backports ]] || echo "APT::Default-Release \"$1\";" >>"$APT_CONFIG"
 	headers=$(depends_of "linux-headers-$flavour" '^linux-headers-')
 	[ -n "$headers" ] || die "$1 has no linux-headers-$flavour"
 	release=${headers#linux-headers-}
@@ -41,14 +42,15 @@ debian() {
 	unpack root "linux-image-$release" "$headers" "${parts[@]}"
 
 	# The kbuild programs run here, whatever the kernel's architecture.
-	apt_select amd64 "$@"
+	[ "$arch" = amd64 ] || apt_select amd64 "$@"
 	unpack root "$kbuild"
 
 	relocate_headers "$headers"
-	ln -s "$(find root/boot root/usr/lib/modules -type f -name 'vmlinu[xz]*' -print -quit)" vmlinuz
+	ln -s "$(find root -type f -name 'vmlinu[xz]*' -print -quit)" vmlinuz
 	depmod -b root "$release"
 	echo "$arch" >arch
-	: >make-args
+	# It needs pahole, and takes longer than the rest of a small build.
+	echo CONFIG_DEBUG_INFO_BTF_MODULES= >make-args
 }
 
 make_args() {
@@ -82,8 +84,7 @@ fetch() {
 	newest)
 		debian amd64 amd64 trixie-backports trixie
 		wrap_kbuild_programs
-		make_args CC=gcc-12 CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT= \
-			CONFIG_DEBUG_INFO_BTF_MODULES=
+		make_args CC=gcc-12 CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT=
 		;;
 	arm64)
 		debian arm64 6.12-arm64 bookworm bookworm-security

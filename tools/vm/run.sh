@@ -68,13 +68,19 @@ copy_modules() {
 		done
 }
 
+# What the guest's /usr lacks, its busybox supplies.
+# shellcheck disable=SC2317 # called through cached
+link_applets() {
+	busybox --list | xargs -I{} ln -s /busybox/busybox {}
+}
+
 make_initramfs() (
-	mkdir -p "$work"/initramfs/{bin,etc,modules,new}
+	mkdir -p "$work"/initramfs/{bin,etc,modules,new,proc}
 	cd "$work/initramfs"
 	cp "$usr/bin/busybox" bin 2>/dev/null || cp /bin/busybox bin
 	install -m 755 "$VM_DIR/init" init
 	copy_modules
-	[ "$usr" != /usr ] || cp -a /etc/{alternatives,ld.so.cache} etc
+	[ "$usr" != /usr ] || cp /etc/ld.so.cache etc
 	printf '%s\n' root:x:0:0::/root:/bin/bash user:x:1000:1000::/tmp:/bin/bash \
 		nobody:x:65534:65534::/:/bin/false >etc/passwd
 	printf '%s\n' root:x:0: user:x:1000: nogroup:x:65534: >etc/group
@@ -99,13 +105,16 @@ take_guest_slot() {
 	done
 }
 
+# Under emulation, page table isolation alone makes a system call many times slower.
+QUICK='mitigations=off init_on_alloc=0 norandmaps 8250.nr_uarts=1'
+
 boot() {
 	local share=local,security_model=none,multidevs=remap
 
 	timeout --foreground -k 5 "$timeout" "$qemu" "${accel[@]}" "${machine[@]}" \
 		-smp "$smp" -m "$memory" -nodefaults -display none -no-reboot \
 		-kernel "$kernel/vmlinuz" -initrd "$work/initrd" \
-		-append "console=$console loglevel=5 panic=-1 oops=panic log_buf_len=4M $append" \
+		-append "console=$console loglevel=5 panic=-1 oops=panic log_buf_len=4M $QUICK $append" \
 		-chardev "stdio,id=tty,signal=$([ "$tty" ] && echo off || echo on),logfile=$out/console" \
 		-serial chardev:tty \
 		-virtfs "$share,readonly=on,mount_tag=usr,path=$usr" \
@@ -140,13 +149,15 @@ if [ "$arch" = arm64 ]; then
 	machine=(-M virt -cpu "${cpu:-max,pauth=off}")
 else
 	usr=/usr guest_build=/src/build console=ttyS0
-	machine=(-cpu "${cpu:-Nehalem}")
+	machine=(-cpu "${cpu:-Nehalem}"
+		-virtfs "local,security_model=none,readonly=on,mount_tag=alternatives,path=/etc/alternatives")
 fi
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "${out:=$work/out}"
 rm -f "$out"/{status,dmesg,console}
+cached "$TOP/build/vm/applets" link_applets
 make_initramfs "$@"
 take_guest_slot
 if [ "$tty" ]; then
