@@ -47,6 +47,14 @@ bool smt_may_see_own_counters(void)
 	return smt_pmu_present() && (READ_ONCE(pmu_owners) || may_see_host());
 }
 
+/* Whether both are the same user, and @greater may do all that @lesser may. */
+bool smt_rights_within(const struct cred *lesser, const struct cred *greater)
+{
+	return lesser->user_ns == greater->user_ns && uid_eq(lesser->fsuid, greater->fsuid) &&
+	       gid_eq(lesser->fsgid, greater->fsgid) &&
+	       cap_issubset(lesser->cap_effective, greater->cap_effective);
+}
+
 /*
  * False if smt_access_check() is bound to refuse. It is cheap, and keeps
  * strangers away from a task's locks and out of the audit log.

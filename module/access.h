@@ -15,6 +15,7 @@ int smt_access_init(void);
 void smt_access_exit(void);
 struct smt_viewer smt_viewer(void);
 bool smt_may_see_own_counters(void);
+bool smt_rights_within(const struct cred *lesser, const struct cred *greater);
 bool smt_access_plausible(struct task_struct *p);
 int smt_access_check(struct task_struct *p, bool whole_process);
 

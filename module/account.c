@@ -6,8 +6,8 @@
 #include "account.h"
 #include "neighbours.h"
 
-/* Without a stable clock, siblings may disagree by a tick or two. */
-#define MAX_SKEW_NS (25 * NSEC_PER_MSEC)
+/* An unstable clock lags on a CPU that misses its ticks, as a descheduled vCPU does. */
+#define MAX_LAG_NS (20 * NSEC_PER_SEC)
 
 static bool under_watch(const struct smt_task *task, const struct smt_watch *watch)
 {
@@ -19,13 +19,13 @@ static bool under_watch(const struct smt_task *task, const struct smt_watch *wat
 	return false;
 }
 
-static void charge_overlap(struct smt_task *task, const struct smt_task *neighbour, u64 ns)
+static void charge_overlap(struct smt_task *task, struct smt_member *member,
+			   const struct smt_task *neighbour, u64 ns)
 {
 	enum smt_kind kind = smt_kind_of(task, neighbour);
-	struct smt_member *member;
 
 	task->counts.overlap_ns[kind] += ns;
-	smt_for_each_member(member, task) {
+	for (; member; member = rcu_dereference_raw(member->next)) {
 		struct smt_watch *watch = member->watch;
 		bool inside = under_watch(neighbour, watch);
 
@@ -39,13 +39,14 @@ static void charge_overlap(struct smt_task *task, const struct smt_task *neighbo
 
 static void charge_task(struct smt_task *task, struct smt_task **busy, unsigned int nr_busy, u64 ns)
 {
-	struct smt_member *member;
+	/* Read once: a member that joins meanwhile must not get overlap without run time. */
+	struct smt_member *members = rcu_dereference_raw(task->members), *member;
 	unsigned int i;
 	u32 remainder;
 	u64 share;
 
 	task->counts.run_ns += ns;
-	smt_for_each_member(member, task)
+	for (member = members; member; member = rcu_dereference_raw(member->next))
 		member->counts.run_ns += ns;
 	if (nr_busy == 1)
 		return;
@@ -54,7 +55,7 @@ static void charge_task(struct smt_task *task, struct smt_task **busy, unsigned 
 	for (i = 0; i < nr_busy; i++) {
 		if (busy[i] == task)
 			continue;
-		charge_overlap(task, busy[i], share + remainder);
+		charge_overlap(task, members, busy[i], share + remainder);
 		remainder = 0;
 	}
 }
@@ -87,7 +88,7 @@ void smt_core_advance_slow(struct smt_core *core, u64 now_ns)
 		charge_segment(core, ns);
 
 	/* Wait for a clock that lags, but follow one that stepped back. */
-	if (ns > 0 || ns < -MAX_SKEW_NS)
+	if (ns > 0 || ns < -MAX_LAG_NS)
 		core->last_ns = now_ns;
 }
 
@@ -95,6 +96,8 @@ void smt_members_count_switch(struct smt_task *task)
 {
 	struct smt_member *member;
 
+	/* Either we see that a member left, or unlink_from_task() sees task->core. */
+	smp_mb();
 	smt_for_each_member(member, task)
 		member->counts.switches++;
 }

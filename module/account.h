@@ -121,9 +121,10 @@ static __always_inline void smt_core_seat(struct smt_core *core, struct smt_task
 {
 	struct smt_task *prev = *seat;
 
-	/* Its counts are final. Pairs with the first acquire in smt_task_read(). */
-	if (prev)
+	if (prev) {
+		/* Its counts are final. Pairs with the acquires in smt_task_read(). */
 		smp_store_release(&prev->core, NULL);
+	}
 	*seat = next;
 	if (!next)
 		return;

@@ -41,6 +41,7 @@ u64 smt_now_ns(void)
 
 /* For any CPU. Interrupts are off. */
 static void lock_and_advance(struct smt_core *core)
+	__acquires(&core->reader_lock) __acquires(&core->lock)
 {
 	raw_spin_lock(&core->reader_lock);
 	raw_spin_lock(&core->lock);
@@ -48,21 +49,10 @@ static void lock_and_advance(struct smt_core *core)
 }
 
 static void unlock(struct smt_core *core)
+	__releases(&core->lock) __releases(&core->reader_lock)
 {
 	raw_spin_unlock(&core->lock);
 	raw_spin_unlock(&core->reader_lock);
-}
-
-/* Lock this CPU's core and close its segment. Interrupts are off. NULL if offline. */
-struct smt_core *smt_cpu_lock(void)
-{
-	struct smt_core *core = __this_cpu_read(smt_cpus.core);
-
-	if (core) {
-		raw_spin_lock(&core->lock);
-		smt_core_advance(core, local_clock());
-	}
-	return core;
 }
 
 /* A task without a record is still somebody's neighbour. */
@@ -135,15 +125,14 @@ void smt_cpu_switch_slow(struct task_struct *next)
 	wanted = counters_for(task);
 	read_counters(cpu, wanted, &reading);
 
-	raw_spin_lock(&core->lock);
-	smt_core_advance(core, local_clock());
+	smt_own_core_lock(core);
 	close_interval(cpu, &reading);
 	smt_interval_open(&cpu->interval, &reading, wanted, task, true);
 	/* Look again under the lock, or smt_task_take_seat() could come in between. */
 	if (unlikely(!task && next->pid))
 		task = smt_task_find(next) ?: stand_in_for(next);
 	smt_core_seat(core, cpu->seat, task);
-	raw_spin_unlock(&core->lock);
+	smt_own_core_unlock(core);
 }
 
 /* Bring the current task's counters up to date. */
@@ -163,10 +152,10 @@ void smt_cpu_read_counters(void)
 	if (task && task->id) {
 		wanted = counters_for(task);
 		read_counters(cpu, wanted, &reading);
-		smt_cpu_lock();
+		smt_own_core_lock(cpu->core);
 		close_interval(cpu, &reading);
 		smt_interval_open(&cpu->interval, &reading, wanted, task, false);
-		raw_spin_unlock(&cpu->core->lock);
+		smt_own_core_unlock(cpu->core);
 	}
 	local_irq_restore(flags);
 }
@@ -178,11 +167,12 @@ void smt_cpu_softirq(bool entering)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	core = smt_cpu_lock();
+	core = __this_cpu_read(smt_cpus.core);
 	if (core) {
+		smt_own_core_lock(core);
 		smt_core_seat(core, __this_cpu_read(smt_cpus.seat),
 			      entering ? this_cpu_ptr(&stand_ins->softirq) : NULL);
-		raw_spin_unlock(&core->lock);
+		smt_own_core_unlock(core);
 	}
 	local_irq_restore(flags);
 }
@@ -357,12 +347,11 @@ static struct smt_core *core_for(unsigned int cpu)
 /* Context: on the CPU that comes or goes, with interrupts off. */
 static void assign_seat(struct smt_core *core, int seat, int cpu)
 {
-	raw_spin_lock(&core->lock);
-	smt_core_advance(core, local_clock());
+	smt_own_core_lock(core);
 	core->cpu[seat] = cpu;
 	core->id = smt_new_id();
 	smt_core_restart(core);
-	raw_spin_unlock(&core->lock);
+	smt_own_core_unlock(core);
 }
 
 static int join_core(unsigned int cpu)
@@ -410,10 +399,11 @@ static int cpu_goes(unsigned int cpu)
 
 	mutex_lock(&cores_mutex);
 	local_irq_disable();
-	core = smt_cpu_lock();
+	core = __this_cpu_read(smt_cpus.core);
 	if (core) {
+		smt_own_core_lock(core);
 		smt_core_seat(core, state->seat, NULL);
-		raw_spin_unlock(&core->lock);
+		smt_own_core_unlock(core);
 		assign_seat(core, state->seat - core->seat, -1);
 		state->interval.start.valid = 0;
 		WRITE_ONCE(state->core, NULL);

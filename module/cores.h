@@ -52,12 +52,25 @@ u64 smt_now_ns(void);
 void smt_cpu_switch_slow(struct task_struct *next);
 void smt_cpu_softirq(bool entering);
 void smt_cpu_read_counters(void);
-struct smt_core *smt_cpu_lock(void);
 void smt_task_take_seat(struct smt_task *task);
 void smt_task_read(const struct smt_task *task, const struct smt_counts *counts,
 		   struct smt_counts *copy);
 void smt_task_settle(const struct smt_task *task);
 bool smt_core_read(u64 *cursor, struct smt_contention_core *times);
+
+/* Lock the core of this CPU, and close its segment. Interrupts are off. */
+static __always_inline void smt_own_core_lock(struct smt_core *core)
+	__acquires(&core->lock)
+{
+	raw_spin_lock(&core->lock);
+	smt_core_advance(core, local_clock());
+}
+
+static __always_inline void smt_own_core_unlock(struct smt_core *core)
+	__releases(&core->lock)
+{
+	raw_spin_unlock(&core->lock);
+}
 
 /* Context: the switch probe, under the runqueue lock with interrupts off. */
 static __always_inline void smt_cpu_switch(struct task_struct *next)
@@ -76,10 +89,9 @@ static __always_inline void smt_cpu_switch(struct task_struct *next)
 		task = container_of(node, struct smt_task, node);
 	}
 
-	raw_spin_lock(&core->lock);
-	smt_core_advance(core, local_clock());
+	smt_own_core_lock(core);
 	smt_core_seat(core, __this_cpu_read(smt_cpus.seat), task);
-	raw_spin_unlock(&core->lock);
+	smt_own_core_unlock(core);
 	return;
 slow:
 	smt_cpu_switch_slow(next);

@@ -6,7 +6,7 @@
  */
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
-#include <asm/processor.h>
+#include <linux/processor.h>
 
 #include "events.h"
 

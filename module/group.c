@@ -86,15 +86,8 @@ void smt_group_leave(struct smt_group *group, struct smt_link *link, struct smt_
 	group->nr_links--;
 }
 
-static void begin_walk(struct smt_group *group, struct smt_walk *walk)
-{
-	if (group->gone)
-		add_counts(&walk->total->counts, group->gone);
-	walk->next = group->links.next;
-}
-
 /* Returns whether any member is left. */
-static bool read_batch(struct smt_group *group, struct smt_walk *walk, bool mark)
+static bool read_batch(struct smt_group *group, struct smt_walk *walk)
 {
 	struct smt_counts counts;
 	int i;
@@ -104,33 +97,10 @@ static bool read_batch(struct smt_group *group, struct smt_walk *walk, bool mark
 
 		walk->total->threads += group->read(link, &counts);
 		add_counts(&walk->total->counts, &counts);
-		if (mark)
-			link->pass = group->pass;
+		link->pass = group->pass;
 		walk->next = link->list.next;
 	}
 	return walk->next != &group->links;
-}
-
-static int sum_in_batches(struct smt_group *group, struct smt_walk *walk)
-{
-	if (mutex_lock_killable(&group->walk_mutex))
-		return -EINTR;
-
-	raw_spin_lock_irq(&group->lock);
-	begin_walk(group, walk);
-	group->pass = !group->pass;
-	group->walk = walk;
-	/* To the end even if we are killed: the next walk needs every link marked. */
-	while (read_batch(group, walk, true)) {
-		raw_spin_unlock_irq(&group->lock);
-		cond_resched();
-		raw_spin_lock_irq(&group->lock);
-	}
-	group->walk = NULL;
-	raw_spin_unlock_irq(&group->lock);
-
-	mutex_unlock(&group->walk_mutex);
-	return 0;
 }
 
 /**
@@ -144,16 +114,26 @@ static int sum_in_batches(struct smt_group *group, struct smt_walk *walk)
 int smt_group_sum(struct smt_group *group, struct smt_total *total)
 {
 	struct smt_walk walk = { .total = total };
-	bool small;
 
 	memset(total, 0, sizeof(*total));
+	if (mutex_lock_killable(&group->walk_mutex))
+		return -EINTR;
+
 	raw_spin_lock_irq(&group->lock);
-	small = group->nr_links <= BATCH;
-	if (small) {
-		begin_walk(group, &walk);
-		read_batch(group, &walk, false);
+	if (group->gone)
+		add_counts(&total->counts, group->gone);
+	walk.next = group->links.next;
+	group->pass = !group->pass;
+	group->walk = &walk;
+	/* To the end even if we are killed: the next walk needs every link marked. */
+	while (read_batch(group, &walk)) {
+		raw_spin_unlock_irq(&group->lock);
+		cond_resched();
+		raw_spin_lock_irq(&group->lock);
 	}
+	group->walk = NULL;
 	raw_spin_unlock_irq(&group->lock);
 
-	return small ? 0 : sum_in_batches(group, &walk);
+	mutex_unlock(&group->walk_mutex);
+	return 0;
 }

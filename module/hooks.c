@@ -58,7 +58,9 @@ static void probe_task_newtask(void *data, struct task_struct *child, smt_clone_
 static void probe_sched_process_exec(void *data, struct task_struct *p, pid_t old_pid,
 				     struct linux_binprm *bprm)
 {
-	smt_records_exec(p, bprm->secureexec || (bprm->interp_flags & BINPRM_FLAGS_ENFORCE_NONDUMP));
+	bool unreadable = bprm->interp_flags & BINPRM_FLAGS_ENFORCE_NONDUMP;
+
+	smt_records_exec(p, bprm->secureexec || unreadable);
 }
 
 /* Not sched_process_exit, which comes before the task's last switch. */
@@ -71,16 +73,10 @@ static void probe_sched_process_free(void *data, struct task_struct *p)
 static void probe_cgroup_attach_task(void *data, struct cgroup *to, const char *path,
 				     struct task_struct *p, bool whole_process)
 {
-	struct task_struct *thread;
-
-	if (!whole_process) {
+	if (whole_process)
+		smt_records_move_process(p);
+	else
 		smt_records_move(p);
-		return;
-	}
-	rcu_read_lock();
-	for_each_thread(p, thread)
-		smt_records_move(thread);
-	rcu_read_unlock();
 }
 
 static void probe_cgroup_rmdir(void *data, struct cgroup *cgrp, const char *path)

@@ -77,7 +77,8 @@ static noinline void close_window(struct smt_task *task)
 		return;
 	smt_sums_add(task->counts.matched, sums, sizeof(sums));
 	smt_for_each_member(member, task)
-		smt_sums_add(member->counts.matched, sums, sizeof(sums));
+		if (smt_member_saw_window(member))
+			smt_sums_add(member->counts.matched, sums, sizeof(sums));
 }
 
 /**

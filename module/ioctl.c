@@ -123,8 +123,9 @@ static bool listed(struct pid *pid, bool whole_process, struct pid *process)
 static int list_task(struct smt_listing *listing, struct pid *pid, int nr, struct smt_viewer viewer)
 {
 	bool whole_process = listing->request.flags & SMT_QUERY_PROCESS;
-	int err = smt_list_next(listing) ?: smt_query_task(pid, whole_process, viewer, &listing->row);
+	int err;
 
+	err = smt_list_next(listing) ?: smt_query_task(pid, whole_process, viewer, &listing->row);
 	if (err == -EACCES)
 		listing->request.hidden++;
 	/* One without memory for its record is counted as dropped. */
@@ -179,12 +180,17 @@ static int list_tasks(struct smt_listing *listing, void *unused)
 
 static int list_cgroup(struct smt_listing *listing, struct smt_cgroup *cgroup)
 {
-	int err = smt_list_next(listing) ?: smt_query_group(&cgroup->tasks, true, &listing->row, NULL);
+	struct smt_contention_row *row = &listing->row;
+	int err = smt_list_next(listing) ?: smt_query_group(&cgroup->tasks, true, row, NULL);
 
 	if (err)
 		return err;
-	listing->row.id = cgroup->id;
-	listing->row.cgroup_id = smt_kcgroup_id(cgroup->cgrp);
+	row->id = cgroup->id;
+	row->cgroup_id = smt_kcgroup_id(cgroup->cgrp);
+	/* Each program has its own unit of work, and could make these sums wrap. */
+	row->valid &= ~GENMASK_ULL(SMT_KEY_SHARED_WORK, SMT_KEY_ALONE_WORK);
+	row->value[SMT_KEY_ALONE_WORK] = 0;
+	row->value[SMT_KEY_SHARED_WORK] = 0;
 	return smt_list_add_row(listing, cgroup->cgrp, cgroup->id);
 }
 

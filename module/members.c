@@ -6,7 +6,7 @@
  */
 #include <linux/cred.h>
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
+#include <linux/sched/task.h>
 
 #include "compat.h"
 #include "cores.h"
@@ -139,10 +139,7 @@ static void unlink_from_task(struct smt_member *member)
 		link = &follow(link)->next;
 	rcu_assign_pointer(*link, follow(&member->next));
 
-	/*
-	 * Wait out a charge that still saw the member. The barrier pairs with
-	 * the core lock, which a task's first charge after a switch takes.
-	 */
+	/* Wait out a charge that still saw the member. Pairs with smt_members_count_switch(). */
 	smp_mb();
 	smt_task_settle(member->task);
 }
@@ -178,11 +175,11 @@ void smt_members_fork(struct smt_task *parent, struct smt_task *child, bool thre
 	struct smt_member *member;
 
 	smt_for_each_member(member, parent) {
-		struct smt_watch *watch = member->watch;
+		enum smt_contention_scope scope = member->watch->scope;
 
-		if (!watch->stopped &&
-		    (watch->scope == SMT_SCOPE_TREE || (watch->scope == SMT_SCOPE_PROCESS && thread)))
-			join_or_miss(watch, child);
+		if (!member->watch->stopped &&
+		    (scope == SMT_SCOPE_TREE || (scope == SMT_SCOPE_PROCESS && thread)))
+			join_or_miss(member->watch, child);
 	}
 }
 
@@ -205,6 +202,12 @@ void smt_members_move_in(struct smt_task *task, struct cgroup *cgrp)
 			join_or_miss(watch, task);
 }
 
+static void escape(struct smt_member *member)
+{
+	WRITE_ONCE(member->watch->escaped, member->watch->escaped + 1);
+	leave(member);
+}
+
 void smt_members_exec(struct smt_task *task, bool privileged)
 {
 	struct smt_member *member;
@@ -213,8 +216,7 @@ void smt_members_exec(struct smt_task *task, bool privileged)
 		struct smt_watch *watch = member->watch;
 
 		if (privileged && !watch->privileged) {
-			WRITE_ONCE(watch->escaped, watch->escaped + 1);
-			leave(member);
+			escape(member);
 			continue;
 		}
 		/* It may have taken over the leader's thread ID. */
@@ -282,14 +284,15 @@ void smt_members_stop(struct smt_watch *watch)
 	raw_spin_unlock_irq(&smt_records_lock);
 }
 
-/* Context: a grace period after smt_members_stop(). */
+/* Context: after smt_members_stop(). */
 void smt_members_free(struct smt_watch *watch)
 {
 	struct smt_member *member, *next;
 
 	list_for_each_entry_safe(member, next, &watch->members.links, link.list) {
 		atomic_dec(&watch->quota->exited_rows);
-		kfree(member);
+		smt_pool_free_rcu(&member->rcu);
+		cond_resched();
 	}
 }
 
@@ -298,6 +301,7 @@ bool smt_members_read(struct smt_watch *watch, u64 *cursor, struct smt_member *c
 {
 	struct smt_member *member;
 
+	mutex_lock(&watch->members.walk_mutex);
 	raw_spin_lock_irq(&watch->members.lock);
 	member = member_after(watch, *cursor);
 	if (member) {
@@ -309,5 +313,35 @@ bool smt_members_read(struct smt_watch *watch, u64 *cursor, struct smt_member *c
 			copy->task = NULL;
 	}
 	raw_spin_unlock_irq(&watch->members.lock);
+	mutex_unlock(&watch->members.walk_mutex);
 	return member;
+}
+
+/* Step @cursor to the next member, and get its task, or NULL if that has left. */
+bool smt_members_get_task(struct smt_watch *watch, u64 *cursor, struct task_struct **p)
+{
+	struct smt_member *member;
+
+	mutex_lock(&watch->members.walk_mutex);
+	raw_spin_lock_irq(&watch->members.lock);
+	member = member_after(watch, *cursor);
+	if (member) {
+		*cursor = member->seq;
+		*p = member->task ? get_task_struct(smt_task_struct(member->task)) : NULL;
+	}
+	raw_spin_unlock_irq(&watch->members.lock);
+	mutex_unlock(&watch->members.walk_mutex);
+	return member;
+}
+
+/* Take the member at @cursor out of the watch, as at a privileged exec. */
+void smt_members_expel(struct smt_watch *watch, u64 cursor)
+{
+	struct smt_member *member;
+
+	raw_spin_lock_irq(&smt_records_lock);
+	member = member_after(watch, cursor - 1);
+	if (member && member->seq == cursor && member->task)
+		escape(member);
+	raw_spin_unlock_irq(&smt_records_lock);
 }

@@ -17,5 +17,7 @@ int smt_members_start(struct smt_watch *watch);
 void smt_members_stop(struct smt_watch *watch);
 void smt_members_free(struct smt_watch *watch);
 bool smt_members_read(struct smt_watch *watch, u64 *cursor, struct smt_member *copy);
+bool smt_members_get_task(struct smt_watch *watch, u64 *cursor, struct task_struct **p);
+void smt_members_expel(struct smt_watch *watch, u64 cursor);
 
 #endif /* SMT_MEMBERS_H */

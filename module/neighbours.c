@@ -16,28 +16,33 @@
 
 #define NAMED_ROWS	SMT_CONTENTION_MAX_NEIGHBOURS
 #define SOFTIRQ_ROW	NAMED_ROWS
-#define REST_ROW	(NAMED_ROWS + 1)
 #define WAYS		8
+#define SETS		(NAMED_ROWS / WAYS)
+
+/* Each has its own lock, so that cores meet only over the same neighbour. */
+struct set {
+	raw_spinlock_t lock;
+	u64 softirq_ns;
+	u64 rest_ns[SMT_NR_KINDS];
+	struct smt_neighbour row[WAYS];
+} ____cacheline_aligned;
 
 struct smt_neighbours {
-	/* Guards the rows. */
-	raw_spinlock_t lock;
 	struct pid_namespace *pid_ns;
-	struct smt_neighbour row[SMT_NEIGHBOUR_ROWS];
+	struct set set[SETS];
 };
 
 /* @pid_ns must outlive the table. */
 struct smt_neighbours *smt_neighbours_create(struct pid_namespace *pid_ns)
 {
 	struct smt_neighbours *table = kvzalloc(sizeof(*table), GFP_KERNEL_ACCOUNT);
+	unsigned int i;
 
 	if (!table)
 		return NULL;
-	raw_spin_lock_init(&table->lock);
+	for (i = 0; i < SETS; i++)
+		raw_spin_lock_init(&table->set[i].lock);
 	table->pid_ns = pid_ns;
-	table->row[SOFTIRQ_ROW].flags = SMT_ROW_SOFTIRQ | SMT_ROW_KERNEL;
-	strscpy(table->row[SOFTIRQ_ROW].comm, "softirq", TASK_COMM_LEN);
-	table->row[REST_ROW].flags = SMT_ROW_REST;
 	return table;
 }
 
@@ -53,7 +58,7 @@ void smt_neighbours_destroy(struct smt_neighbours *table)
 	unsigned int i;
 
 	for (i = 0; i < NAMED_ROWS; i++)
-		smt_neighbour_put(&table->row[i]);
+		smt_neighbour_put(&table->set[i / WAYS].row[i % WAYS]);
 	kvfree(table);
 }
 
@@ -67,22 +72,18 @@ static u64 overlap_of(const struct smt_neighbour *row)
 	return ns;
 }
 
-static struct smt_neighbour *named_row(struct smt_neighbours *table, u64 process_id,
-				       struct smt_cgroup *cgroup)
+static struct smt_neighbour *named_row(struct set *set, u64 process_id, struct smt_cgroup *cgroup)
 {
-	struct smt_neighbour *set, *row, *smallest;
+	struct smt_neighbour *row, *smallest = set->row;
 
-	set = &table->row[hash_64(process_id, ilog2(NAMED_ROWS / WAYS)) * WAYS];
-	smallest = set;
-	for (row = set; row < set + WAYS; row++) {
+	for (row = set->row; row < set->row + WAYS; row++) {
 		if (row->process_id == process_id && row->cgroup == cgroup)
 			return row;
 		if (overlap_of(row) < overlap_of(smallest))
 			smallest = row;
 	}
 
-	smt_sums_add(table->row[REST_ROW].overlap_ns, smallest->overlap_ns,
-		     sizeof(smallest->overlap_ns));
+	smt_sums_add(set->rest_ns, smallest->overlap_ns, sizeof(set->rest_ns));
 	smt_neighbour_put(smallest);
 	*smallest = (struct smt_neighbour){ .process_id = process_id, .cgroup = cgroup };
 	if (cgroup)
@@ -108,33 +109,63 @@ static void name_row(struct smt_neighbour *row, struct task_struct *p, struct pi
 void smt_neighbours_charge(struct smt_neighbours *table, const struct smt_task *neighbour,
 			   enum smt_kind kind, bool inside, u64 ns)
 {
-	struct smt_neighbour *row;
+	u64 key = neighbour->id ? neighbour->process->id : raw_smp_processor_id();
+	struct set *set = &table->set[hash_64(key, ilog2(SETS))];
 
-	raw_spin_lock(&table->lock);
+	raw_spin_lock(&set->lock);
 	if (neighbour->id) {
-		row = named_row(table, neighbour->process->id, smt_task_cgroup(neighbour));
+		struct smt_neighbour *row = named_row(set, key, smt_task_cgroup(neighbour));
+
 		name_row(row, smt_task_struct(neighbour), table->pid_ns);
 		if (kind == SMT_KIND_KERNEL)
 			row->flags |= SMT_ROW_KERNEL;
 		if (inside)
 			row->flags |= SMT_ROW_INSIDE;
+		row->overlap_ns[kind] += ns;
+	} else if (smt_task_struct(neighbour)) {
+		set->rest_ns[kind] += ns;
 	} else {
-		row = &table->row[smt_task_struct(neighbour) ? REST_ROW : SOFTIRQ_ROW];
+		set->softirq_ns += ns;
 	}
-	row->overlap_ns[kind] += ns;
-	raw_spin_unlock(&table->lock);
+	raw_spin_unlock(&set->lock);
+}
+
+static void get_unnamed(struct smt_neighbours *table, bool softirq, struct smt_neighbour *row)
+{
+	struct set *set;
+
+	*row = (struct smt_neighbour){ .flags = SMT_ROW_REST };
+	if (softirq)
+		*row = (struct smt_neighbour){
+			.flags = SMT_ROW_SOFTIRQ | SMT_ROW_KERNEL,
+			.comm = "softirq",
+		};
+
+	for (set = table->set; set < table->set + SETS; set++) {
+		raw_spin_lock_irq(&set->lock);
+		if (softirq)
+			row->overlap_ns[SMT_KIND_KERNEL] += set->softirq_ns;
+		else
+			smt_sums_add(row->overlap_ns, set->rest_ns, sizeof(set->rest_ns));
+		raw_spin_unlock_irq(&set->lock);
+	}
 }
 
 /* Copy a row, unless it is empty. The copy needs smt_neighbour_put(). */
 bool smt_neighbours_get(struct smt_neighbours *table, unsigned int index, struct smt_neighbour *row)
 {
-	bool used;
+	struct set *set;
 
-	raw_spin_lock_irq(&table->lock);
-	*row = table->row[index];
-	used = overlap_of(row);
-	if (used && row->cgroup)
+	if (index >= NAMED_ROWS) {
+		get_unnamed(table, index == SOFTIRQ_ROW, row);
+		return overlap_of(row);
+	}
+
+	set = &table->set[index / WAYS];
+	raw_spin_lock_irq(&set->lock);
+	*row = set->row[index % WAYS];
+	if (overlap_of(row) && row->cgroup)
 		atomic_inc(&row->cgroup->pins);
-	raw_spin_unlock_irq(&table->lock);
-	return used;
+	raw_spin_unlock_irq(&set->lock);
+	return overlap_of(row);
 }

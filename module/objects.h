@@ -10,7 +10,7 @@
  *   sleeping   cpus_read_lock -> smt_pmu_mutex
  *              smt_cgroups_mutex or watch->mutex -> group->walk_mutex
  *   raw        smt_records_lock -> group->lock -> core->reader_lock
- *                -> core->lock -> neighbours->lock
+ *                -> core->lock -> set->lock
  *
  * The switch hook takes core->lock inside the runqueue lock. So nothing wakes a
  * task, allocates or prints under core->lock. Nothing allocates under any of
@@ -94,7 +94,7 @@ struct smt_group {
 	/* Copies a member's counts. Returns whether it may run again. */
 	bool (*read)(struct smt_link *link, struct smt_counts *counts);
 
-	/* One reader at a time sums a large group, dropping the lock as it goes. */
+	/* Readers queue here, so that a fork waits for one batch of one of them at most. */
 	struct mutex walk_mutex;
 	struct smt_walk *walk;
 	bool pass;
@@ -184,6 +184,8 @@ struct smt_member {
 };
 
 struct smt_watch {
+	struct rcu_head rcu;
+
 	/* Fixed at its creation. */
 	enum smt_contention_scope scope;
 	bool privileged;
@@ -218,6 +220,7 @@ struct smt_watch {
 struct smt_quota {
 	struct list_head list;
 	kuid_t uid;
+	bool privileged;
 	unsigned int watches;
 	atomic_t exited_rows;
 };
@@ -247,6 +250,12 @@ static inline struct smt_cgroup *smt_task_cgroup(const struct smt_task *task)
 static inline void smt_copy_comm(char *to, const char *comm)
 {
 	strscpy_pad(to, comm, TASK_COMM_LEN);
+}
+
+/* A window that began before the watch is not the watch's. */
+static inline bool smt_member_saw_window(const struct smt_member *member)
+{
+	return member->counts.run_ns >= SMT_WINDOW_NS;
 }
 
 static inline u64 smt_counts_overlap(const struct smt_counts *counts)

@@ -131,7 +131,6 @@ static void hold(unsigned int cpu, unsigned long counters)
 	if (!counters) {
 		timer_delete_sync(timer);
 	} else if (!before && housekeeping_cpu(cpu, HK_TYPE_TICK)) {
-		timer_setup(timer, tick, TIMER_PINNED | TIMER_DEFERRABLE);
 		timer->expires = jiffies + TICK_JIFFIES;
 		add_timer_on(timer, cpu);
 	}
@@ -397,7 +396,10 @@ int smt_pmu_probe(void)
 
 int smt_pmu_init(void)
 {
-	int err;
+	int cpu, err;
+
+	for_each_possible_cpu(cpu)
+		timer_setup(per_cpu_ptr(&tick_timer, cpu), tick, TIMER_PINNED | TIMER_DEFERRABLE);
 
 	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "smt_contention/pmu:online",
 						  cpu_comes, cpu_goes);

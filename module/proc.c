@@ -17,7 +17,9 @@
 #include "proc.h"
 #include "query.h"
 
-#define COUNTER(key, name) [SMT_KEY_##key] = name, [SMT_KEY_##key##_NS] = name "_ns"
+#define COUNTER(key, name)		\
+	[SMT_KEY_##key] = name,		\
+	[SMT_KEY_##key##_NS] = name "_ns"
 
 static const char * const key_names[SMT_NR_KEYS] = {
 	[SMT_KEY_RUN_NS] = "run_ns",
@@ -68,28 +70,50 @@ static bool is_process(const struct file *file)
 	return file_inode(file)->i_private;
 }
 
-/*
- * Both the opener and the reader must be allowed. Otherwise a privileged
- * program could be handed the file, and tricked into printing it.
- */
-static struct smt_viewer viewer_of(const struct seq_file *seq)
-{
-	const struct smt_viewer *opener = seq->private;
-	struct smt_viewer viewer = smt_viewer();
+struct opener {
+	struct smt_viewer viewer;
+	u64 exec_id;
+};
 
-	viewer.counters &= opener->counters;
-	return viewer;
+static u64 exec_id_of(const struct file *file)
+{
+	struct task_struct *p;
+	u64 exec_id;
+
+	rcu_read_lock();
+	p = pid_task(pid_of(file), PIDTYPE_PID);
+	exec_id = p ? READ_ONCE(p->self_exec_id) : 0;
+	rcu_read_unlock();
+	return exec_id;
+}
+
+/*
+ * Both the opener and the reader must be allowed, or a privileged program could
+ * be handed the file and tricked into printing it. The opener's check lapses
+ * when the task calls exec. @row may be NULL.
+ */
+static int query(const struct seq_file *seq, struct smt_contention_row *row)
+{
+	const struct opener *opener = seq->private;
+	struct smt_viewer viewer = smt_viewer();
+	const struct file *file = seq->file;
+	int err;
+
+	viewer.counters &= opener->viewer.counters;
+	err = smt_query_task(pid_of(file), is_process(file), viewer, row);
+	if (!err && !opener->viewer.host && !smt_rights_within(current_cred(), file->f_cred) &&
+	    exec_id_of(file) != opener->exec_id)
+		return -EACCES;
+	return err;
 }
 
 static int show(struct seq_file *seq, void *unused)
 {
 	struct smt_contention_row row = {};
-	int err, key;
+	int key, err = query(seq, &row);
 
-	err = smt_query_task(pid_of(seq->file), is_process(seq->file), viewer_of(seq), &row);
 	if (err)
 		return err;
-
 	seq_printf(seq, "epoch %llu\nid %llu\n", smt_epoch, row.id);
 	for (key = 0; key < SMT_NR_KEYS; key++)
 		if (row.valid & BIT_ULL(key))
@@ -99,16 +123,15 @@ static int show(struct seq_file *seq, void *unused)
 
 static int file_open(struct inode *inode, struct file *file)
 {
-	struct smt_viewer *opener, viewer = smt_viewer();
+	struct opener *opener = kmalloc(sizeof(*opener), GFP_KERNEL_ACCOUNT);
 	int err;
 
-	err = smt_query_allowed(pid_of(file), is_process(file), viewer);
-	if (err)
-		return err;
-	opener = kmemdup(&viewer, sizeof(viewer), GFP_KERNEL_ACCOUNT);
 	if (!opener)
 		return -ENOMEM;
-	err = single_open(file, show, opener);
+	opener->viewer = smt_viewer();
+	opener->exec_id = exec_id_of(file);
+	err = smt_query_allowed(pid_of(file), is_process(file), opener->viewer) ?:
+	      single_open(file, show, opener);
 	if (err)
 		kfree(opener);
 	return err;
@@ -121,7 +144,7 @@ static ssize_t file_read(struct file *file, char __user *buffer, size_t size, lo
 
 	/* The rest of an earlier snapshot would not pass through show(). */
 	if (*position && READ_ONCE(seq->count))
-		err = smt_query_allowed(pid_of(file), is_process(file), viewer_of(seq));
+		err = query(seq, NULL);
 	return err ?: seq_read(file, buffer, size, position);
 }
 

@@ -9,7 +9,6 @@
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/delay.h>
 #include <linux/moduleparam.h>
 
 #include "compat.h"
@@ -36,7 +35,7 @@ static void call_ends(void)
 	atomic_dec_return_release(&calls);
 }
 
-static struct dentry *lookup_in_process(struct inode *dir, struct dentry *dentry, unsigned int flags)
+static struct dentry *lookup_process(struct inode *dir, struct dentry *dentry, unsigned int flags)
 {
 	struct dentry *result = smt_proc_lookup(dir, dentry, true);
 
@@ -44,7 +43,7 @@ static struct dentry *lookup_in_process(struct inode *dir, struct dentry *dentry
 	return result;
 }
 
-static struct dentry *lookup_in_thread(struct inode *dir, struct dentry *dentry, unsigned int flags)
+static struct dentry *lookup_thread(struct inode *dir, struct dentry *dentry, unsigned int flags)
 {
 	struct dentry *result = smt_proc_lookup(dir, dentry, false);
 
@@ -125,13 +124,26 @@ static struct diversion {
 	char function[24];
 	struct ftrace_ops ops;
 } diversions[] = {
-	DIVERSION("proc_tgid_base_lookup", divert_lookup, lookup_in_process),
-	DIVERSION("proc_tid_base_lookup", divert_lookup, lookup_in_thread),
+	DIVERSION("proc_tgid_base_lookup", divert_lookup, lookup_process),
+	DIVERSION("proc_tid_base_lookup", divert_lookup, lookup_thread),
 	DIVERSION("proc_tgid_base_readdir", divert_readdir, list_directory),
 	DIVERSION("proc_tid_base_readdir", divert_readdir, list_directory),
 };
 
 static size_t nr_diverted;
+
+/* A listing into a mapping of a stuck file system can last for as long as it likes. */
+static void wait_for_calls(void)
+{
+	unsigned long patience = jiffies + 5 * HZ;
+
+	/* Pairs with call_ends(). */
+	while (atomic_read_acquire(&calls)) {
+		if (time_after(jiffies, patience))
+			pr_warn_once("waiting for a task that is stuck listing /proc/<pid>: kill it\n");
+		schedule_timeout_idle(1);
+	}
+}
 
 static void unhook(void)
 {
@@ -141,9 +153,7 @@ static void unhook(void)
 		unregister_ftrace_function(ops);
 		smt_ftrace_free_filter(ops);
 	}
-	/* Pairs with call_ends(). The sleep is an idle one, as a caller may be stuck in a fault. */
-	while (atomic_read_acquire(&calls))
-		schedule_timeout_idle(HZ / 100 ?: 1);
+	wait_for_calls();
 }
 
 static int divert(struct diversion *diversion)
@@ -165,7 +175,7 @@ static int hook(void)
 	while (nr_diverted < ARRAY_SIZE(diversions) && !(err = divert(&diversions[nr_diverted])))
 		nr_diverted++;
 	if (err) {
-		pr_warn("ftrace cannot hook %s (%pe): no /proc/<pid>/%s, but smtstat works\n",
+		pr_warn("ftrace cannot redirect %s (%pe): no /proc/<pid>/%s, but smtstat works\n",
 			diversions[nr_diverted].function, ERR_PTR(err), SMT_PROC_NAME);
 		unhook();
 	}

@@ -19,7 +19,8 @@
 #include "pool.h"
 #include "records.h"
 
-#define RETRY_JIFFIES (HZ / 4)
+#define RETRY_JIFFIES	(HZ / 4)
+#define MOVES_AT_ONCE	64
 
 struct smt_drops smt_drops;
 
@@ -133,6 +134,31 @@ void smt_records_move(struct task_struct *p)
 	smt_pool_refill_atomic();
 }
 
+/* Interrupts are off, so the threads past the first few are left to the worker. */
+void smt_records_move_process(struct task_struct *p)
+{
+	struct task_struct *thread;
+	int moved = 0;
+
+	rcu_read_lock();
+	for_each_thread(p, thread) {
+		if (moved++ == MOVES_AT_ONCE) {
+			mod_delayed_work(system_long_wq, &adopt_work, 0);
+			break;
+		}
+		smt_records_move(thread);
+	}
+	rcu_read_unlock();
+}
+
+/* It starts with an rcu_head, since on PREEMPT_RT a probe may not call kfree(). */
+static void forget_work(struct smt_task *task)
+{
+	if (task->work)
+		smt_pool_free_rcu((struct rcu_head *)task->work);
+	task->work = NULL;
+}
+
 void smt_records_exec(struct task_struct *p, bool privileged)
 {
 	struct smt_task *task;
@@ -142,6 +168,7 @@ void smt_records_exec(struct task_struct *p, bool privileged)
 	raw_spin_lock_irqsave(&smt_records_lock, flags);
 	task = smt_task_find(p);
 	if (task) {
+		forget_work(task);
 		smt_members_exec(task, privileged);
 		/* On older kernels a helper starts out as a kernel thread. */
 		if (task->kin & SMT_KIN_KERNEL)
@@ -173,24 +200,19 @@ static void leave_process(struct smt_task *task)
 /* Context: sched_process_free, in an RCU callback. */
 void smt_records_free(struct task_struct *p)
 {
-	struct smt_work *work = NULL;
 	struct smt_task *task;
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&smt_records_lock, flags);
 	task = smt_task_find(p);
 	if (task) {
-		work = task->work;
+		forget_work(task);
 		smt_table_remove(&task->node);
 		smt_members_exit(task);
 		smt_cgroups_forget(task);
 		leave_process(task);
 	}
 	raw_spin_unlock_irqrestore(&smt_records_lock, flags);
-
-	/* It starts with an rcu_head, since on PREEMPT_RT we may not call kfree() here. */
-	if (work)
-		smt_pool_free_rcu((struct rcu_head *)work);
 }
 
 static int adopt(struct task_struct *p)

@@ -154,6 +154,7 @@ int smt_list_next(struct smt_listing *listing)
 static int put_path(struct smt_listing *listing, struct cgroup *cgrp)
 {
 	const struct smt_contention_list *request = &listing->request;
+	char __user *paths = u64_to_user_ptr(request->paths);
 	u32 size;
 
 	/* A longer path is cut. The cgroup's id still tells it from others. */
@@ -164,7 +165,7 @@ static int put_path(struct smt_listing *listing, struct cgroup *cgrp)
 
 	if (size > request->paths_size - listing->paths_used)
 		return FULL;
-	if (copy_to_user(u64_to_user_ptr(request->paths) + listing->paths_used, listing->path, size))
+	if (copy_to_user(paths + listing->paths_used, listing->path, size))
 		return -EFAULT;
 	listing->row.path_offset = listing->paths_used;
 	listing->row.path_len = size - 1;

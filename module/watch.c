@@ -4,6 +4,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 
 #include "cgroups.h"
 #include "compat.h"
@@ -23,28 +24,41 @@ static LIST_HEAD(quotas);
 /* Guards that list, and each quota's count of watches. */
 static DEFINE_MUTEX(quotas_mutex);
 
-static struct smt_quota *find_or_create_quota(kuid_t uid)
+/* Whoever makes a user namespace answers for all the users inside it. */
+static kuid_t responsible_user(void)
+{
+	struct user_namespace *ns;
+	kuid_t uid = current_uid();
+
+	for (ns = current_user_ns(); ns->parent; ns = ns->parent)
+		uid = ns->owner;
+	return uid;
+}
+
+/* Privileged callers count apart: a container's root has the same uid as the host's. */
+static struct smt_quota *find_or_create_quota(kuid_t uid, bool privileged)
 {
 	struct smt_quota *quota;
 
 	list_for_each_entry(quota, &quotas, list)
-		if (uid_eq(quota->uid, uid))
+		if (uid_eq(quota->uid, uid) && quota->privileged == privileged)
 			return quota;
 
 	quota = kzalloc(sizeof(*quota), GFP_KERNEL_ACCOUNT);
 	if (quota) {
 		quota->uid = uid;
+		quota->privileged = privileged;
 		list_add(&quota->list, &quotas);
 	}
 	return quota;
 }
 
-static struct smt_quota *quota_get(void)
+static struct smt_quota *quota_get(bool privileged)
 {
 	struct smt_quota *quota;
 
 	mutex_lock(&quotas_mutex);
-	quota = find_or_create_quota(current_uid());
+	quota = find_or_create_quota(responsible_user(), privileged);
 	if (!quota)
 		quota = ERR_PTR(-ENOMEM);
 	else if (quota->watches == SMT_CONTENTION_USER_WATCHES)
@@ -223,7 +237,7 @@ struct smt_watch *smt_watch_create(const struct smt_contention_watch *request)
 	    (request->scope == SMT_SCOPE_CGROUP || request->flags & SMT_WATCH_NEIGHBOURS))
 		return ERR_PTR(-EPERM);
 
-	quota = quota_get();
+	quota = quota_get(viewer.host);
 	if (IS_ERR(quota))
 		return ERR_CAST(quota);
 	watch = kzalloc(sizeof(*watch), GFP_KERNEL_ACCOUNT);
@@ -250,6 +264,33 @@ struct smt_watch *smt_watch_create(const struct smt_contention_watch *request)
 	return watch;
 }
 
+/*
+ * Before a read without CAP_PERFMON: drop the threads that the caller may no
+ * longer read, as after a change of user. Returns 0, -EINTR or -ENOMEM.
+ */
+int smt_watch_recheck(struct smt_watch *watch)
+{
+	struct task_struct *p;
+	u64 cursor = 0;
+	int err = 0;
+
+	while (!err && smt_members_get_task(watch, &cursor, &p)) {
+		if (p) {
+			err = smt_access_check(p, false);
+			/* One that is exiting has nothing left to give away. */
+			if (err == -EACCES && READ_ONCE(p->mm))
+				smt_members_expel(watch, cursor);
+			put_task_struct(p);
+		}
+		if (err == -EACCES || err == -ESRCH)
+			err = 0;
+		if (fatal_signal_pending(current))
+			err = -EINTR;
+		cond_resched();
+	}
+	return err;
+}
+
 void smt_watch_stop(struct smt_watch *watch)
 {
 	mutex_lock(&watch->mutex);
@@ -264,10 +305,6 @@ void smt_watch_stop(struct smt_watch *watch)
 void smt_watch_destroy(struct smt_watch *watch)
 {
 	smt_watch_stop(watch);
-	/* A switch may still be looking at a member, and through it at the watch. */
-	if (watch->last_seq)
-		synchronize_rcu();
-
 	smt_members_free(watch);
 	if (watch->neighbours) {
 		smt_neighbours_destroy(watch->neighbours);
@@ -278,5 +315,6 @@ void smt_watch_destroy(struct smt_watch *watch)
 	put_cred(watch->cred);
 	put_pid_ns(watch->pid_ns);
 	quota_put(watch->quota);
-	kfree(watch);
+	/* A switch may still be looking at a member, and through it at the watch. */
+	kfree_rcu(watch, rcu);
 }

@@ -14,15 +14,13 @@
 #include "watch.h"
 
 /* The descriptor may have been passed on, or its holder may have given up rights. */
-static bool may_read(const struct smt_watch *watch, struct smt_viewer viewer)
+static int check_reader(struct smt_watch *watch)
 {
-	const struct cred *then = watch->cred, *now = current_cred();
-
-	if (viewer.host)
-		return true;
-	return !watch->privileged && then->user_ns == now->user_ns &&
-	       uid_eq(then->fsuid, now->fsuid) && gid_eq(then->fsgid, now->fsgid) &&
-	       cap_issubset(then->cap_effective, now->cap_effective);
+	if (smt_viewer().host)
+		return 0;
+	if (watch->privileged || !smt_rights_within(watch->cred, current_cred()))
+		return -EACCES;
+	return smt_watch_recheck(watch);
 }
 
 static bool shows_counters(const struct smt_watch *watch)
@@ -153,13 +151,15 @@ static int list_neighbours(struct smt_listing *listing, void *data)
 		return -ENODATA;
 
 	for (i = listing->request.cursor; !err && i < SMT_NEIGHBOUR_ROWS; i++) {
+		struct cgroup *cgrp;
+
 		if (!smt_neighbours_get(watch->neighbours, i, &neighbour))
 			continue;
+		cgrp = neighbour.cgroup ? neighbour.cgroup->cgrp : NULL;
 		err = smt_list_next(listing);
 		if (!err) {
 			neighbour_row(&listing->row, &neighbour, watch);
-			err = smt_list_add_row(listing, neighbour.cgroup ? neighbour.cgroup->cgrp : NULL,
-					       i + 1);
+			err = smt_list_add_row(listing, cgrp, i + 1);
 		}
 		smt_neighbour_put(&neighbour);
 	}
@@ -170,11 +170,13 @@ static long watch_ioctl(struct file *file, unsigned int command, unsigned long a
 {
 	struct smt_watch *watch = file->private_data;
 	void __user *arg = (void __user *)address;
+	int err;
 
 	if (command < SMT_IOC_WATCH_TOTAL || command > SMT_IOC_WATCH_NEIGHBOURS)
 		return -ENOTTY;
-	if (!may_read(watch, smt_viewer()))
-		return -EACCES;
+	err = check_reader(watch);
+	if (err)
+		return err;
 
 	switch (command) {
 	case SMT_IOC_WATCH_THREADS:

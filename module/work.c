@@ -7,7 +7,7 @@
 #include "work.h"
 
 struct smt_work {
-	/* First, for smt_records_free(). */
+	/* First, for forget_work(). */
 	struct rcu_head rcu;
 	/* The thread's counts at its last report. */
 	bool started;
@@ -33,7 +33,8 @@ static void close_window(struct smt_task *task)
 		return;
 	smt_sums_add(task->counts.work_matched, sums, sizeof(sums));
 	smt_for_each_member(member, task)
-		smt_sums_add(member->counts.work_matched, sums, sizeof(sums));
+		if (smt_member_saw_window(member))
+			smt_sums_add(member->counts.work_matched, sums, sizeof(sums));
 }
 
 static void report(struct smt_core *core, struct smt_task *task, u64 units)
@@ -80,11 +81,12 @@ int smt_work_add(u64 units)
 		return -ENOMEM;
 
 	local_irq_disable();
-	core = smt_cpu_lock();
+	core = __this_cpu_read(smt_cpus.core);
 	if (core) {
+		smt_own_core_lock(core);
 		if (task->core == core)
 			report(core, task, units);
-		raw_spin_unlock(&core->lock);
+		smt_own_core_unlock(core);
 	}
 	local_irq_enable();
 	return 0;

@@ -87,9 +87,10 @@ static void short_slices_are_not_compared_with_long_ones(struct kunit *test)
 static void single_units_of_work_keep_their_precision(struct kunit *test)
 {
 	struct smt_stretch alone = { .run_ns = 3000 * US, .amount = { 1 } };
-	struct smt_stretch shared = { .run_ns = 4000 * US, .overlap_ns = 4000 * US, .amount = { 1 } };
+	struct smt_stretch shared = { .run_ns = 4000 * US, .overlap_ns = 4000 * US };
 	struct bench *bench = test->priv;
 
+	shared.amount[0] = 1;
 	KUNIT_ASSERT_TRUE(test, fill_work(bench, alone, shared));
 	KUNIT_EXPECT_EQ(test, rate(bench, SMT_MATCH_SPEED_NS), 750);
 }

@@ -6,8 +6,9 @@
  * Zero a request, set its size and inputs, and call. The errors common to all:
  *
  *   ENOTTY  unknown command
- *   EINVAL  unknown flag, nonzero reserved field, or a size below the first ABI
- *   E2BIG   nonzero bytes past what the module knows, or a size over 4096
+ *   EINVAL  unknown flag, nonzero reserved field, a size below the first ABI,
+ *           or a bad row size
+ *   E2BIG   nonzero bytes past what the module knows, or a request over 4096
  *   EFAULT  bad pointer
  *   EACCES  the caller may not read this task or watch
  *   EPERM   host-wide data, without CAP_PERFMON or CAP_SYS_ADMIN
@@ -111,7 +112,9 @@ enum smt_contention_key {
 
 /**
  * struct smt_contention_row - a thread, process, cgroup, watch or neighbour
- * @id:          never reused within an epoch; later objects have higher ids
+ * @id:          never reused within an epoch; later objects have higher ids.
+ *               Within a watch it is the thread's or the process's, which can
+ *               leave and come back with a new row that starts from zero
  * @process_id:  the @id of a thread's process
  * @cgroup_id:   the kernel's id of the v2 cgroup, which is its inode number
  * @now_ns:      when the row was read, since the load
@@ -369,7 +372,9 @@ enum smt_contention_scope {
  *
  * A watch counts from zero, until SMT_IOC_WATCH_STOP or its last close. The
  * descriptor is closed on exec. Without CAP_PERFMON a thread leaves the watch
- * at a privileged exec. Past a limit on watches the error is EDQUOT.
+ * at a privileged exec, or at a read that finds it no longer readable. Past a
+ * limit on watches the error is EDQUOT. All users inside a user namespace
+ * count as its owner.
  */
 struct smt_contention_watch {
 	__u32 size;
@@ -391,7 +396,7 @@ struct smt_contention_watch {
  * @elapsed_ns: from its start until now, or until it stopped
  * @folded:     exited threads that are in the sum but have no row
  * @missed:     threads that could not be watched, for want of memory or room
- * @escaped:    threads that left at a privileged exec
+ * @escaped:    threads that left because the watcher may no longer read them
  * @reserved:   in: zero
  */
 struct smt_contention_total {
