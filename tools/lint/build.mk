@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0
+
+.PHONY: lint
+
+lint:
+	@tools/vm/deps.sh build guest lint
+	@tools/lint/lint.sh '$(ONLY)'
