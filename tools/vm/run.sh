@@ -16,6 +16,8 @@ usage() {
 		  --smp TOPOLOGY   as for QEMU (4,cores=2,threads=2)
 		  --cpu MODEL      as for QEMU (Nehalem; max on arm64)
 		  --icount         one instruction a nanosecond, over all CPUs
+		  --parallel       a host thread for each CPU, so that they really race. On a
+		                   busy host that is slow: they spin waiting for one another
 		  --memory MIB     (1024)
 		  --append ARGS    for the kernel's command line
 		  --load PARAMS    the module's parameters; "no" leaves it unloaded
@@ -29,13 +31,14 @@ usage() {
 }
 
 name=6.12 smp=4,cores=2,threads=2 cpu='' memory=1024 append='' load='' modules='' out=''
-timeout=600 tty='' build=yes accel=(-accel "tcg,thread=multi") extra=()
+timeout=600 tty='' build=yes accel=(-accel "tcg,thread=single") extra=()
 while [ "${1:-}" != -- ]; do
 	case ${1:-} in
 	--kernel) name=$2 && shift ;;
 	--smp) smp=$2 && shift ;;
 	--cpu) cpu=$2 && shift ;;
 	--icount) accel=(-accel tcg -icount "shift=0,sleep=off") ;;
+	--parallel) accel=(-accel "tcg,thread=multi") ;;
 	--memory) memory=$2 && shift ;;
 	--append) append=$2 && shift ;;
 	--load) load=$2 && shift ;;
