@@ -6,6 +6,7 @@
 TOOL_NEEDS	+= smartcols:libsmartcols-dev
 TOOL_NEEDS	+= json-c:libjson-c-dev
 TOOL_NEEDS	+= ncursesw:libncurses-dev
+TOOL_NEEDS	+= libmicrohttpd:libmicrohttpd-dev
 
 part		= $(word $(2),$(subst :, ,$(1)))
 need_library	= $(call need,$(PKG_CONFIG) --exists $(call part,$(1),1),$(call part,$(1),2))

@@ -13,6 +13,7 @@
 	COMMAND(run, "measure a command, and say whether it was disturbed") \
 	COMMAND(report, "merge saved runs, such as one for each rank") \
 	COMMAND(calibrate, "measure what a sibling costs on this machine") \
+	COMMAND(export, "metrics for Prometheus") \
 	/* end */
 
 #define DECLARE_COMMAND(name, summary) int cmd_##name(int argc, char **argv);

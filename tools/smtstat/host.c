@@ -75,6 +75,18 @@ bool host_has_counters(const struct smt_contention_info *info)
 	       info->pmu_mode != SMT_PMU_OFF;
 }
 
+const char *host_pmu_mode(const struct smt_contention_info *info)
+{
+	static const char *const names[] = {
+		[SMT_PMU_OFF] = "off",
+		[SMT_PMU_WATCHED] = "watched",
+		[SMT_PMU_BASIC] = "basic",
+		[SMT_PMU_ALL] = "all",
+	};
+
+	return info->pmu_mode < ARRAY_SIZE(names) ? names[info->pmu_mode] : "unknown";
+}
+
 void host_notices(const struct smt_contention_info *info)
 {
 	const char *caveat = host_topology_caveat(info, host_is_vm(info));

@@ -17,6 +17,9 @@ const char *host_topology_caveat(const struct smt_contention_info *info, bool vm
 /* Whether the caller can expect cycles and instructions. */
 bool host_has_counters(const struct smt_contention_info *info);
 
+/* The module's pmu parameter, as a word. */
+const char *host_pmu_mode(const struct smt_contention_info *info);
+
 /* Say on standard error what overlap cannot show here, and what the module dropped. */
 void host_notices(const struct smt_contention_info *info);
 

@@ -29,7 +29,8 @@ $(O)/tests/libtool.a: $(filter-out %/main.o,$(TOOL_OBJS))
 	$(AR) rcs $@ $^
 
 $(O)/tests/%_test: tools/tests/%_test.c $(O)/tests/libtool.a $(O)/libsmtstat.a
-	$(CC) $(USER_CFLAGS) -Wno-unused-parameter -Wno-shadow $(TOOL_CFLAGS) -Itools/smtstat \
+	$(CC) $(USER_CFLAGS) -Wno-unused-parameter -Wno-shadow -Wno-missing-prototypes \
+		$(TOOL_CFLAGS) -Itools/smtstat \
 		-isystem $(UNIT_HARNESS) $(LDFLAGS) -o $@ $< $(filter %.a,$^) $(TOOL_LIBS)
 
 -include $(UNIT_PROGRAMS:=.d)

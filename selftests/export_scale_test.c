@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The exporter on a full node whose pods come and go. It takes minutes under emulation. */
+#include <pthread.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "lib/harness.h"
+#include "lib/metrics.h"
+
+#define PODS		250
+#define THREADS		200	/* of each pod */
+#define SCRAPES		1000
+/* By then the exporter remembers as many departed series as it ever will. */
+#define WARM_SCRAPES	250
+#define MAX_BYTES	2000000
+#define MAX_GROWTH_KB	256
+
+static const char *const containers[] = { NULL, "proxy", "app" };
+
+struct pod {
+	pid_t pid;
+	char *cgroup[1 + ARRAY_SIZE(containers)];	/* its own comes first */
+};
+
+static void *sleep_forever(void *unused)
+{
+	for (;;)
+		pause();
+	return NULL;
+}
+
+/* It passes through every container, so that each has a row. */
+static _Noreturn void run_pod(const struct pod *pod, unsigned int threads, _Atomic bool *ready)
+{
+	pthread_attr_t small;
+	pthread_t thread;
+
+	for (size_t i = 1; i < ARRAY_SIZE(pod->cgroup); i++)
+		cgroup_enter(pod->cgroup[i], 0);
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN);
+	pthread_attr_setguardsize(&small, 0);
+	while (--threads)
+		if (pthread_create(&thread, &small, sleep_forever, NULL))
+			fail_test("cannot start a thread");
+	*ready = true;
+	sleep_forever(NULL);
+	_exit(0);
+}
+
+static void pod_start(struct pod *pod, const char *top, unsigned int number, unsigned int threads)
+{
+	static _Atomic bool *ready;
+
+	ready = ready ?: shared_alloc(sizeof(*ready));
+	*ready = false;
+	MUST(asprintf(&pod->cgroup[0], "%s/%s", top, kubelet_add_pod(number)));
+	for (unsigned int i = 0; i < ARRAY_SIZE(containers); i++)
+		MUST(asprintf(&pod->cgroup[i + 1], "%s/%s", pod->cgroup[0],
+			      kubelet_add_container(number, i, containers[i])));
+	for (size_t i = 0; i < ARRAY_SIZE(pod->cgroup); i++)
+		MUST(mkdir(pod->cgroup[i], 0755));
+	pod->pid = fork_child();
+	if (!pod->pid)
+		run_pod(pod, threads, ready);
+	if (!EVENTUALLY(*ready))
+		fail_test("pod %u did not start", number);
+}
+
+static void pod_stop(struct pod *pod, unsigned int number)
+{
+	kill_child(pod->pid);
+	for (size_t i = ARRAY_SIZE(pod->cgroup); i--;) {
+		cgroup_remove(pod->cgroup[i]);
+		free(pod->cgroup[i]);
+	}
+	kubelet_remove_pod(number);
+}
+
+static size_t count_series(const struct metrics *metrics, const char *part)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < metrics->count; i++)
+		count += strstr(metrics->series[i].name, part) != NULL;
+	return count;
+}
+
+static uint64_t heap_kb(const struct server *server)
+{
+	return read_number(strf("/proc/%d/status", server->cli->pid), "RssAnon:");
+}
+
+SUITE(scale, NEED_MODULE | NEED_CGROUPS | NEED_DISRUPT);
+
+TEST_F_TIMEOUT(scale, full_node_with_churn, 1800)
+{
+	const char *top = cgroup_create(NULL, "k");
+	uint64_t warm_kb = 0, late_kb = 0;
+	struct metrics before, now;
+	struct pod pods[PODS], guest;
+	struct server server;
+	size_t largest = 0;
+
+	host_set("/proc/sys/kernel/pid_max", "200000");
+	host_set("/proc/sys/kernel/threads-max", "200000");
+	kubelet_start();
+	for (unsigned int i = 0; i < PODS; i++)
+		pod_start(&pods[i], top, i, THREADS);
+	server = server_start();
+	before = server_scrape(&server);
+
+	for (unsigned int scrape = 0; scrape < SCRAPES; scrape++) {
+		uint64_t *peak_kb = scrape < WARM_SCRAPES ? &warm_kb : &late_kb;
+		struct reply reply;
+		uint64_t kb;
+
+		pod_start(&guest, top, PODS + scrape, 1);
+		reply = http_get(&server, "/metrics");
+		pod_stop(&guest, PODS + scrape);
+		ASSERT_EQ(200, reply.status);
+		ASSERT_NE(NULL, strstr(reply.body, strf("pod=\"pod-%u\"", PODS + scrape)));
+		largest = MAX(largest, strlen(reply.body));
+		free(reply.text);
+		kb = heap_kb(&server);
+		*peak_kb = MAX(*peak_kb, kb);
+	}
+	EXPECT_TRUE(EVENTUALLY((now = server_scrape(&server),
+				count_series(&now, "smt_pod_run_seconds_total") ==
+				PODS * ARRAY_SIZE(containers))));
+	note("largest scrape %zu bytes; at most %lu kB in the first %d scrapes, %lu kB after",
+	     largest, warm_kb, WARM_SCRAPES, late_kb);
+	EXPECT_LT(largest, MAX_BYTES);
+	EXPECT_LE(late_kb, warm_kb + MAX_GROWTH_KB);
+	EXPECT_EQ(0U, count_series(&now, "pid=") + count_series(&now, "tid="));
+	EXPECT_TRUE(metrics_never_fell(&before, &now));
+	for (unsigned int i = 0; i < PODS; i++)
+		pod_stop(&pods[i], i);
+}
+
+TEST_HARNESS_MAIN

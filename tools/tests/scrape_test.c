@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The exporter on invented readings: a node larger than any guest, and the textfile's memory. */
+#include <ftw.h>
+#include <sys/stat.h>
+
+#include "unit.h"
+
+#include "metrics.h"
+#include "names.h"
+#include "textfile.h"
+
+#define PODS		250
+#define CORES		128
+#define SERVICES	100
+#define SECOND		NSEC_PER_SEC
+/* As long as those of a Deployment usually are. */
+#define NAMESPACE	"payments-prod"
+#define POD_NAME	"checkout-api-7d9f8b6c5d-%05u"
+
+static const char *const containers[] = { "checkout-api", "istio-proxy" };
+
+static struct reading reading_at(uint64_t epoch, uint64_t now_ns, uint64_t last_id)
+{
+	return (struct reading){ .stamp = { epoch, now_ns, last_id } };
+}
+
+/* One with every counter, whose lost time was observed at half speed. */
+static void add_cgroup(struct reading *reading, uint64_t id, uint64_t run_ns, const char *path)
+{
+	struct smt_contention_row row = { .id = id, .now_ns = reading->stamp.now_ns };
+
+	for (unsigned int key = 0; key <= SMT_KEY_STALL_CYCLES_NS; key++)
+		row_set(&row, key, run_ns);
+	SET(row, MATCHED_NS, run_ns);
+	SET(row, MATCHED_OVERLAP_NS, run_ns);
+	SET(row, MATCHED_SPEED_NS, run_ns / 2);
+	SET(row, MATCHED_SPEED_SQ_NS, run_ns / 4);
+	SET(row, ALONE_STALLS, 0);
+	SET(row, SHARED_STALLS, run_ns);
+	reading_add_cgroup(reading, &row, path);
+}
+
+static void add_pod(struct reading *reading, unsigned int pod, uint64_t run_ns)
+{
+	char path[256];
+	int len = sprintf(path, "/kubepods/pod%032x", pod);
+	uint64_t id = 1000 + 4 * pod;
+
+	add_cgroup(reading, id, 0, path);
+	/* Its containers, and its sandbox. */
+	for (unsigned int i = 0; i <= ARRAY_SIZE(containers); i++) {
+		sprintf(path + len, "/%032x%032x", pod, i);
+		add_cgroup(reading, id + 1 + i, run_ns, path);
+	}
+}
+
+/* Pod number @first + PODS - 1 is the newest. */
+static void scrape_node(struct exporter *exporter, unsigned int first)
+{
+	uint64_t now_ns = (1000000 + first) * (SECOND + 1);
+	struct reading now = reading_at(1, now_ns, 1003 + 4 * (first + PODS - 1));
+	char path[64];
+
+	add_cgroup(&now, 1, now_ns, "/");
+	for (unsigned int i = 0; i < SERVICES; i++) {
+		sprintf(path, "/system.slice/some-system-%u.service", i);
+		add_cgroup(&now, 2 + i, now_ns, path);
+	}
+	for (unsigned int i = 0; i < PODS; i++)
+		add_pod(&now, first + i, now_ns);
+	for (unsigned int i = 0; i < CORES; i++)
+		reading_add_core(&now, &(struct smt_contention_core){
+			.id = i, .nr_threads = 2, .cpu = { i, i + CORES },
+			.level_ns = { now_ns, now_ns, now_ns },
+			.busy_ns = { now_ns, now_ns }, .shared_ns = { now_ns, now_ns } });
+	exporter->info.features = SMT_FEATURE_SMT;
+	exporter_enter(exporter, &now);
+}
+
+static char *printed(void (*print)(FILE *, const struct exporter *), struct exporter *exporter)
+{
+	static char *text;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+
+	print(stream, exporter);
+	fclose(stream);
+	return text;
+}
+
+/* -1 if there is no such series. */
+static double value_of(struct exporter *exporter, const char *series)
+{
+	char *text = printed(metrics_print, exporter), *line = xasprintf("\n%s ", series);
+	const char *at = strstr(text, line);
+	double value = at ? strtod(at + strlen(line), NULL) : -1;
+
+	free(line);
+	free(text);
+	return value;
+}
+
+/* In the working directory, as the kubelet has them. */
+static int name_pods(void)
+{
+	int err = mkdir("pods", 0700) || mkdir("containers", 0700);
+	char path[256];
+
+	for (unsigned int pod = 0; pod < PODS; pod++) {
+		sprintf(path, "pods/" NAMESPACE "_" POD_NAME "_%032x", pod, pod);
+		err |= mkdir(path, 0700);
+		for (unsigned int i = 0; i < ARRAY_SIZE(containers); i++) {
+			sprintf(path, "containers/" POD_NAME "_" NAMESPACE "_%s-%032x%032x.log", pod,
+				containers[i], pod, i);
+			err |= symlink("0.log", path);
+		}
+	}
+	return err;
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *walk)
+{
+	return remove(path);
+}
+
+FIXTURE(node) {
+	char logs[32];
+	struct exporter exporter;
+};
+
+FIXTURE_SETUP(node)
+{
+	strcpy(self->logs, "/tmp/smtstat-XXXXXX");
+	ASSERT_EQ(0, chdir(must(mkdtemp(self->logs))));
+	setenv(NAMES_LOG_DIR_VARIABLE, self->logs, 1);
+}
+
+FIXTURE_TEARDOWN(node)
+{
+	exporter_free(&self->exporter);
+	nftw(self->logs, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+TEST_F(node, scrape_of_250_pods_and_256_cpus)
+{
+	char *text;
+
+	ASSERT_EQ(0, name_pods());
+	scrape_node(&self->exporter, 0);
+	/* The second has nothing to observe, which adds the series of another basis. */
+	scrape_node(&self->exporter, 0);
+	text = printed(metrics_print, &self->exporter);
+	TH_LOG("%zu bytes", strlen(text));
+	EXPECT_LT(strlen(text), 2000000U);
+	EXPECT_NE(NULL, strstr(text, "\nsmt_pod_sibling_stall_cycles_total{namespace=\"" NAMESPACE
+			       "\",pod=\"checkout-api-7d9f8b6c5d-00249\",container=\"istio-proxy\"}"));
+	EXPECT_NE(NULL, strstr(text, "\nsmt_core_seconds_total{core=\"127,255\",busy_threads=\"2\"}"));
+	free(text);
+}
+
+TEST_F_TIMEOUT(node, dead_pods_expire, 120)
+{
+	const size_t live = 1 + 1 + SERVICES + PODS + 4 * CORES;
+
+	for (unsigned int first = 0; first < LEDGER_MAX_RETIRED + 50; first += 10)
+		scrape_node(&self->exporter, first);
+	EXPECT_EQ(live + LEDGER_MAX_RETIRED, self->exporter.ledger.nr);
+	EXPECT_EQ(-1, (int)value_of(&self->exporter, "smt_pod_run_seconds_total{namespace=\"\","
+				    "pod=\"00000000000000000000000000000100\",container=\"\"}"));
+	EXPECT_LT(0, (int)value_of(&self->exporter, "smt_pod_run_seconds_total{namespace=\"\","
+				   "pod=\"00000000000000000000000000000300\",container=\"\"}"));
+}
+
+/* Made from the totals, the estimate would change its basis, and the observed part would go. */
+TEST_F(node, estimates_add_up_by_basis)
+{
+	struct reading first = reading_at(1, SECOND, 1), second = reading_at(1, 9 * SECOND, 1);
+
+	add_cgroup(&first, 1, SECOND, "/");
+	add_cgroup(&second, 1, SECOND, "/");
+	SET(second.cgroups.usage[0].row, OVERLAP_NS, 9 * SECOND);
+	SET(second.cgroups.usage[0].row, RUN_NS, 9 * SECOND);
+	exporter_enter(&self->exporter, &first);
+	exporter_enter(&self->exporter, &second);
+	EXPECT_NEAR(0.5, value_of(&self->exporter, "smt_lost_seconds_total{basis=\"observed\"}"), 0);
+	EXPECT_NEAR(3, value_of(&self->exporter, "smt_lost_seconds_total{basis=\"assumed\"}"), 0);
+}
+
+static bool resume_from(char *text, size_t size, struct exporter *exporter)
+{
+	FILE *stream = fmemopen(text, size, "r");
+	bool resumed = textfile_resume(stream, exporter);
+
+	fclose(stream);
+	return resumed;
+}
+
+TEST_F(node, textfile_goes_on_as_one_run_would)
+{
+	struct exporter resumed = { 0 };
+	char *file, *wanted;
+
+	scrape_node(&self->exporter, 0);
+	file = printed(textfile_print, &self->exporter);
+	EXPECT_FALSE(resume_from(file, strlen(file) - 100, &resumed));
+	EXPECT_EQ(0U, resumed.ledger.nr + resumed.last.cgroups.nr);
+	ASSERT_TRUE(resume_from(file, strlen(file), &resumed));
+
+	scrape_node(&self->exporter, 7);
+	scrape_node(&resumed, 7);
+	wanted = printed(textfile_print, &self->exporter);
+	free(file);
+	file = printed(textfile_print, &resumed);
+	EXPECT_EQ(0, strcmp(wanted, file));
+	free(wanted);
+	free(file);
+	exporter_free(&resumed);
+}
+
+TEST_HARNESS_MAIN
