@@ -14,6 +14,7 @@
 	COMMAND(report, "merge saved runs, such as one for each rank") \
 	COMMAND(calibrate, "measure what a sibling costs on this machine") \
 	COMMAND(export, "metrics for Prometheus") \
+	COMMAND(doctor, "whether this machine can measure, and what to do if not") \
 	/* end */
 
 #define DECLARE_COMMAND(name, summary) int cmd_##name(int argc, char **argv);
