@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Copy this file, and name the image that you built and pushed.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - base
+# To load the module as well, which must be installed on each node:
+# components:
+#   - load-module
+images:
+  - name: smtstat
+    newName: localhost/smtstat
+    newTag: 0.1.0
