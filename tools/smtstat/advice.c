@@ -161,9 +161,9 @@ void advice_give(const struct findings *findings, struct advice *advice)
 	advice_free(advice);
 	if (!smtstat_has(total, SMT_KEY_OVERLAP_NS)) {
 		advice->cause = "unknown";
-		advice->text = xasprintf("No core here has two threads online, so %s.", findings->vm ?
-					 "sharing on the host is not visible" :
-					 "there is no overlap to measure");
+		advice->text = xasprintf("No core here has two threads online, so %s.",
+					 findings->vm ? "sharing on the host is not visible" :
+							"there is no overlap to measure");
 	} else if (run <= 0) {
 		advice->cause = "idle";
 		advice->text = must(strdup("It did not run. Watch it for longer, or under load."));

@@ -52,7 +52,8 @@ void cgroups_discount_removed(struct usage_list *deltas, const struct usage_list
 	}
 	for (size_t i = 0; i < before->nr; i++) {
 		const struct usage *old = &before->usage[i];
-		struct usage *heir = find_by_id(deltas, old) ? NULL : heir_of(&survivors, old->path);
+		bool removed = !find_by_id(deltas, old);
+		struct usage *heir = removed ? heir_of(&survivors, old->path) : NULL;
 
 		if (heir)
 			row_subtract(&heir->row, &old->row, 0);

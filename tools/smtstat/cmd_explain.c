@@ -35,7 +35,7 @@ struct explain_command {
 
 static __noreturn void help(void)
 {
-	printf("Usage: smtstat explain (-p PID | --cgroup PATH | --pod NAMESPACE/NAME) [seconds]\n\n"
+	printf("Usage: smtstat explain (-p PID | --cgroup PATH | --pod POD) [seconds]\n\n"
 	       "Watch for %d seconds, or as many as given. Then show who ran on the sibling\n"
 	       "threads, what that cost, and what to do about it.\n\n"
 	       "Options:\n"
@@ -182,7 +182,7 @@ static void print_json(const struct explain_command *cmd)
 static void report(struct explain_command *cmd)
 {
 	if (cmd->ex.missed)
-		notice("%" PRIu64 " threads are left out: they had too many watches, or memory was short",
+		notice("%" PRIu64 " threads are left out, for too many watches or lack of memory",
 		       cmd->ex.missed);
 	cmd->table.time_ns = clock_ns(CLOCK_REALTIME);
 	if (cmd->table.options.format == FORMAT_JSON)

@@ -144,8 +144,9 @@ static void parse(struct headroom_command *cmd, int argc, char **argv)
 
 static void check_online(const struct headroom_command *cmd, const struct smtstat_snapshot *snap)
 {
-	struct headroom room = headroom_of(smtstat_snapshot_cores(snap),
-					   smtstat_snapshot_count(snap), &cmd->cpus, &assumed_yield);
+	size_t nr = smtstat_snapshot_count(snap);
+	struct headroom room = headroom_of(smtstat_snapshot_cores(snap), nr, &cmd->cpus,
+					   &assumed_yield);
 	unsigned int named = 0;
 
 	for (unsigned int cpu = 0; cpu < CPULIST_MAX; cpu++)

@@ -192,10 +192,15 @@ static int explain_row(struct top_command *cmd)
 	return 0;
 }
 
+static bool is_sampling(const struct top *top)
+{
+	return !top->paused && top->page != PAGE_EXPLAIN;
+}
+
 static int handle_key(struct top_command *cmd, int key)
 {
 	struct top *top = &cmd->top;
-	bool was_frozen = top->paused || top->page == PAGE_EXPLAIN;
+	bool was_sampling = is_sampling(top);
 
 	switch (top_key(top, key, COLS)) {
 	case ACTION_QUIT:
@@ -206,7 +211,7 @@ static int handle_key(struct top_command *cmd, int key)
 	case ACTION_RESAMPLE:
 		return start_over(cmd);
 	default:
-		return was_frozen && !top->paused && top->page != PAGE_EXPLAIN ? start_over(cmd) : 0;
+		return !was_sampling && is_sampling(top) ? start_over(cmd) : 0;
 	}
 }
 

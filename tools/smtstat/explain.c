@@ -142,7 +142,7 @@ bool explanation_is_over(struct explanation *ex)
 
 static int read_total(struct explanation *ex, bool stop)
 {
-	struct smt_contention_row sum = { .pid = ex->subject.pid, .tid = ex->subject.tid, .cpu = -1 };
+	struct smt_contention_row sum = { .pid = ex->subject.pid, .tid = ex->subject.tid };
 	struct smt_contention_total total = { 0 };
 
 	ex->missed = 0;
@@ -246,9 +246,10 @@ static bool has_exited(struct smtstat *smt, const struct smt_contention_row *nei
 {
 	struct smt_contention_row now;
 
-	return neighbour->pid &&
-	       (smtstat_read_task(smt, neighbour->pid, SMT_QUERY_PROCESS, &now, sizeof(now), NULL) ||
-		now.id != neighbour->process_id);
+	if (!neighbour->pid)
+		return false;
+	return smtstat_read_task(smt, neighbour->pid, SMT_QUERY_PROCESS, &now, sizeof(now), NULL) ||
+	       now.id != neighbour->process_id;
 }
 
 static int read_neighbours(struct explanation *ex, struct smtstat *smt)
@@ -327,7 +328,8 @@ static char *lost_line(const struct estimate *lost)
 		return must(strdup("  lost     -"));
 	return xasprintf("  lost     about %s (%s..%s, %s), a slowdown of %.2f",
 			 text_duration(mean, lost->lost_ns), text_duration(low, lost->low_ns),
-			 text_duration(high, lost->high_ns), basis_name(lost->basis), lost->slowdown);
+			 text_duration(high, lost->high_ns), basis_name(lost->basis),
+			 lost->slowdown);
 }
 
 char *explanation_line(const struct explanation *ex, unsigned int nr)

@@ -55,7 +55,8 @@ static char *mount_point(const char *path)
 	char *dir = NULL;
 
 	while (mounts && (entry = getmntent(mounts))) {
-		if (strcmp(entry->mnt_type, "cgroup2") != 0 || (dir && !below(path, entry->mnt_dir)))
+		if (strcmp(entry->mnt_type, "cgroup2") != 0 ||
+		    (dir && !below(path, entry->mnt_dir)))
 			continue;
 		free(dir);
 		dir = must(strdup(entry->mnt_dir));

@@ -18,7 +18,7 @@ struct owner {
 	char container_id[CONTAINER_ID_LEN + 1];
 	const char *runtime;		/* containerd, cri-o, docker, podman, or NULL */
 	bool monitor;			/* conmon, which watches that container from outside */
-	char unit[256];			/* the innermost systemd unit that is none of the above */
+	char unit[256];			/* the innermost other systemd unit */
 	char job[24];			/* of Slurm */
 	char step[24];
 };

@@ -36,6 +36,11 @@ static bool colour;
 /* Our own, since curses' cursor moves on to the next line from the right edge. */
 static int room;
 
+static bool set_pair(int style, short foreground, short background)
+{
+	return init_pair((short)(style + 1), foreground, background) == OK;
+}
+
 static void choose_styles(void)
 {
 	const char *no_colour = getenv("NO_COLOR");
@@ -46,11 +51,11 @@ static void choose_styles(void)
 		const struct look *look = &looks[style];
 
 		attributes[style] = look->monochrome;
-		if (colour && init_pair((short)(style + 1), look->foreground, look->background) == OK)
+		if (colour && set_pair(style, look->foreground, look->background))
 			attributes[style] = look->coloured | COLOR_PAIR(style + 1);
 	}
 	/* Many terminals ignore "dim". */
-	if (colour && COLORS >= 256 && init_pair(STYLE_FAINT + 1, GREY_OF_256, DEFAULT_COLOUR) == OK)
+	if (colour && COLORS >= 256 && set_pair(STYLE_FAINT, GREY_OF_256, DEFAULT_COLOUR))
 		attributes[STYLE_FAINT] = COLOR_PAIR(STYLE_FAINT + 1);
 }
 

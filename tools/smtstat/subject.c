@@ -96,7 +96,7 @@ static char *find_cgroup(struct subject *subject, const struct tree *tree, const
 
 	if (!path || !*given) {
 		free(path);
-		return xasprintf("bad cgroup '%s': give its path from the host's root, with no '..'",
+		return xasprintf("bad cgroup '%s': give its path from the root, with no '..'",
 				 given);
 	}
 	/* One that has never held a task is not listed. */
@@ -153,7 +153,7 @@ static char *ambiguous_pod(const struct usage_list *pods, const char *given)
 
 	owner_parse(pods->usage[0].path, &one);
 	owner_parse(pods->usage[1].path, &other);
-	return xasprintf("pod '%s' is ambiguous: give the full name or the UID of %s (%s), %s (%s)%s",
+	return xasprintf("pod '%s' is ambiguous: give the name or UID of %s (%s), %s (%s)%s",
 			 given, owner_pod(&one), one.pod_uid, owner_pod(&other), other.pod_uid,
 			 pods->nr > 2 ? " or another" : "");
 }
@@ -186,7 +186,7 @@ static char *take_pod(struct subject *subject, const struct tree *tree, const ch
 		if (!is_top_of(cgroup->path, owner.pod_uid))
 			continue;
 		if (subject->nr_cgroups == ARRAY_SIZE(subject->cgroup_id))
-			return xasprintf("%s has over %zu separate cgroups: choose one with --cgroup",
+			return xasprintf("%s has over %zu separate cgroups: use --cgroup",
 					 subject->title, subject->nr_cgroups);
 		subject->cgroup_id[subject->nr_cgroups++] = cgroup->row.cgroup_id;
 	}

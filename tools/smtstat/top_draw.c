@@ -14,6 +14,7 @@
 #define SHORT_HISTORY	8
 #define WIDE_SCREEN	100
 #define COMM_WIDTH	16
+#define MIN_OWNER_WIDTH	12
 
 static void draw_title(const struct top *top)
 {
@@ -39,8 +40,8 @@ static void draw_tabs(const struct top *top, int y)
 	for (size_t i = 0; i < ARRAY_SIZE(titles); i++) {
 		bool here = views[i] == top->view;
 
-		screen_print(here ? STYLE_TITLE : STYLE_FAINT, here ? "[%zu %s]" : " %zu %s ", i + 1,
-			     titles[i]);
+		screen_print(here ? STYLE_TITLE : STYLE_FAINT, here ? "[%zu %s]" : " %zu %s ",
+			     i + 1, titles[i]);
 		screen_print(STYLE_PLAIN, " ");
 	}
 	if (top->typing || top->filter[0])
@@ -118,7 +119,7 @@ static void draw_row(const struct top *top, const struct top_row *row, bool sele
 		free(text);
 	}
 	draw_history(row);
-	if (row->owner && screen_room() > 2 * COMM_WIDTH - 4) {
+	if (row->owner && screen_room() >= COMM_WIDTH + MIN_OWNER_WIDTH) {
 		screen_field(name_style, row->name, COMM_WIDTH);
 		screen_field(selected ? STYLE_SELECTED : STYLE_FAINT, row->owner, screen_room());
 	} else {

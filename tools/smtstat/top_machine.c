@@ -36,7 +36,9 @@ const char *top_level_glyph(double share)
 
 int top_share_style(double share)
 {
-	return share >= TOP_BAD_SHARE ? STYLE_BAD : share >= TOP_WARN_SHARE ? STYLE_WARN : STYLE_GOOD;
+	if (share >= TOP_BAD_SHARE)
+		return STYLE_BAD;
+	return share >= TOP_WARN_SHARE ? STYLE_WARN : STYLE_GOOD;
 }
 
 static const char *full_glyph(void)
@@ -81,7 +83,8 @@ static void draw_gauges(const struct top *top, int y)
 	screen_line(y);
 	gauge("CPU busy", room.busy, STYLE_ACCENT);
 	if (room.nr_cores)
-		screen_print(STYLE_FAINT, "  %.1f of %u cores idle", room.idle_cores, room.nr_cores);
+		screen_print(STYLE_FAINT, "  %.1f of %u cores idle", room.idle_cores,
+			     room.nr_cores);
 	screen_line(y + 1);
 	gauge("Headroom", room.left, room.left < LOW_HEADROOM ? STYLE_BAD :
 				     room.left < SOME_HEADROOM ? STYLE_WARN : STYLE_GOOD);
@@ -107,7 +110,8 @@ static struct layout lay_out(const struct core_list *cores, int bar, int gap)
 		layout.threads = (int)fmax(layout.threads, cores->core[i].nr_threads);
 	}
 	if (bar > 1)
-		layout.per_line = (room + gap) / (layout.label + 2 + layout.threads * (bar + 1) + gap);
+		layout.per_line = (room + gap) /
+				  (layout.label + 2 + layout.threads * (bar + 1) + gap);
 	else
 		layout.per_line = (room - layout.label - 1 + gap) / (layout.threads + gap);
 	layout.lines = layout.per_line > 0 ? ((int)cores->nr - 1) / layout.per_line + 1 : INT32_MAX;
@@ -117,12 +121,15 @@ static struct layout lay_out(const struct core_list *cores, int bar, int gap)
 /* The most detailed one that fits, or else the densest. */
 static struct layout best_layout(const struct core_list *cores, int max_lines)
 {
-	static const int forms[][2] = { { 14, 2 }, { 8, 2 }, { 4, 1 }, { 1, 1 }, { 1, 0 } };
+	/* The cells of a thread, and of the gap between cores. */
+	static const int forms[][2] = {
+		{ 22, 3 }, { 14, 2 }, { 8, 2 }, { 4, 1 }, { 1, 1 }, { 1, 0 },
+	};
 	struct layout layout;
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		layout = lay_out(cores, forms[i][0], forms[i][1]);
-		if (layout.lines <= max_lines)
+		if (layout.lines <= max_lines && layout.per_line > (i == 0))
 			break;
 	}
 	return layout;
@@ -157,7 +164,8 @@ static void draw_thread(const struct smt_contention_core *core, unsigned int i, 
 			      cell_glyph(top_share_style(shared / busy), busy), 1);
 }
 
-static void draw_core(const struct smt_contention_core *core, const struct layout *layout, bool first)
+static void draw_core(const struct smt_contention_core *core, const struct layout *layout,
+		      bool first)
 {
 	bool bars = layout->bar > 1;
 	char label[32];

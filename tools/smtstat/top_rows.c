@@ -19,11 +19,11 @@ const struct top_column top_columns[] = {
 	{ "run_pct", 6, 0 },
 	[FIRST_SORT] = { "overlap_ns", 8, 0 },
 	{ "overlap_pct", 9, 0 },
-	{ "kernel_pct", 6, 120 },
-	{ "self_pct", 6, 100 },
-	{ "cgroup_pct", 6, 120 },
-	{ "other_pct", 7, 100 },
-	{ "lost_ns", 6, 0 },
+	{ "kernel_pct", 6, 140 },
+	{ "self_pct", 6, 110 },
+	{ "cgroup_pct", 6, 140 },
+	{ "other_pct", 7, 110 },
+	{ "lost_ns", 7, 0 },
 	{ "lost_basis", 10, 0 },
 	{ 0 }
 };
@@ -137,18 +137,21 @@ void top_set_rows(struct top *top, const struct usage_list *list, const struct u
 	top->row = xreallocarray(top->row, list->nr, sizeof(*top->row));
 	for (size_t i = 0; i < list->nr; i++) {
 		const struct usage *usage = &list->usage[i];
-		struct history history;
+		struct history history, *kept;
 		struct top_row *row;
 
 		id_key(key, usage->row.id);
 		if (!extend(map_get(&top->histories, key), &usage->row, &history) &&
 		    top->view != &pod_view)
 			continue;
-		map_set(&histories, key, memcpy(xcalloc(1, sizeof(history)), &history, sizeof(history)));
+		kept = xcalloc(1, sizeof(*kept));
+		*kept = history;
+		map_set(&histories, key, kept);
 		row = &top->row[top->nr_rows++];
 		*row = (struct top_row){ .usage = *usage, .history = history };
 		row->usage.path = NULL;
-		name_row(top, row, usage->path ?: map_get(&paths, id_key(key, usage->row.cgroup_id)));
+		id_key(key, usage->row.cgroup_id);
+		name_row(top, row, usage->path ?: map_get(&paths, key));
 	}
 	map_clear(&paths);
 	map_clear(&top->histories);
@@ -176,7 +179,7 @@ static double sort_key(const struct column *column, const struct top_row *row)
 	/* The only text among the columns is the basis. */
 	if (cell.type == CELL_TEXT)
 		return row->usage.lost.basis;
-	return cell.type == CELL_PERCENT || cell.type == CELL_RATIO ? cell.real : (double)cell.integer;
+	return cell.type == CELL_PERCENT ? cell.real : (double)cell.integer;
 }
 
 static int descending(double a, double b)

@@ -156,7 +156,7 @@ void cgroup_notices(const struct smt_contention_info *info)
 	if (hierarchy_has_v1_containers())
 		notice(HIERARCHY_V1_NOTICE);
 	if (info->dropped_cgroups)
-		notice("%llu times a task was left out of its cgroup: the module was short of memory",
+		notice("%llu tasks were left out of their cgroups: the module was short of memory",
 		       (unsigned long long)info->dropped_cgroups);
 }
 

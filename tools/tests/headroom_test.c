@@ -24,7 +24,8 @@ static double left(struct smt_contention_core a, struct smt_contention_core b, c
 	const struct yield yield = { .value = y, .low = y, .high = y };
 	struct cpulist list;
 
-	return headroom_of(cores, 2, cpus && cpulist_parse(cpus, &list) ? &list : NULL, &yield).left;
+	cpulist_parse(cpus ?: "0-7", &list);
+	return headroom_of(cores, 2, &list, &yield).left;
 }
 
 TEST(half_the_cpus_is_not_half_the_capacity)

@@ -35,8 +35,8 @@ static const struct {
 	  UID "/" SHORT },
 	{ "/docker/" OUTER POD "/crio-" ID ".scope", UID, ID, "cri-o", UID "/" SHORT },
 	{ "/docker/" OUTER POD, UID, "", "", UID },
-	{ "/../../../kubepods-burstable.slice/kubepods-burstable-pod" U_ID ".slice/crio-" ID ".scope",
-	  UID, ID, "cri-o", UID "/" SHORT },
+	{ "/../../../kubepods-burstable.slice/kubepods-burstable-pod" U_ID ".slice/crio-" ID
+	  ".scope", UID, ID, "cri-o", UID "/" SHORT },
 	{ "/docker/" ID, "", ID, "docker", "docker:" SHORT },
 	{ "/system.slice/docker-" ID ".scope", "", ID, "docker", "docker:" SHORT },
 	{ "/machine.slice/libpod-" ID ".scope/container", "", ID, "podman", "podman:" SHORT },

@@ -121,7 +121,8 @@ TEST(the_cursor_stays_on_its_row)
 TEST(any_size_and_any_key_keep_the_last_line)
 {
 	static const int keys[] = {
-		KEY_END, '>', '>', '?', 'x', 'r', '<', KEY_NPAGE, '/', 't', 0xe6, '\n', 0x1b, KEY_PPAGE,
+		KEY_END, '>', '>', '?', 'x', 'r', '<', KEY_NPAGE, '/', 't', 0xe6, '\n', 0x1b,
+		KEY_PPAGE,
 	};
 	struct top top;
 	size_t next = 0;
