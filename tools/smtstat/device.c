@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "device.h"
 
@@ -38,7 +37,11 @@ struct smtstat *device_open(struct smt_contention_info *info)
 
 static const char *why_absent(void)
 {
-	if (!access("/sys/module/smt_contention", F_OK))
+	char state[16];
+
+	/* While it comes or goes, the module has its directory but not its device. */
+	read_small_file("/sys/module/smt_contention/initstate", state, sizeof(state));
+	if (!strcmp(state, "live"))
 		return "the module is loaded, but " SMT_CONTENTION_DEVICE
 		       " is missing here: pass the device into this container";
 	return "the smt_contention module is not loaded: as root, run "
