@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/* smtstat top in a real terminal: tmux sends the keys and shows the screen. */
+#include <regex.h>
+#include <sys/socket.h>
+
+#include "lib/cli.h"
+#include "lib/harness.h"
+#include "lib/pods.h"
+
+#define KEYS(keys)	tmux("send-keys " keys)
+
+/* The shell stays, to tell top's status and whether the terminal's modes are as they were. */
+static const char wrapper[] =
+	"trap : INT; modes=$(stty -g); echo before\n"
+	"sh -c 'echo $$ >pid; exec env %s smtstat top %s 0.5'; status=$?\n"
+	"[ \"$modes\" = \"$(stty -g)\" ] && echo restored $status; read -r _\n";
+
+/* One client in control mode, since starting a client for each look is slow in a guest. */
+static FILE *commands, *replies;
+
+/* The reply to a command, which lasts until the next. */
+static const char *tmux(const char *command)
+{
+	static char reply[1 << 16];
+	char line[4096], *end = NULL;
+
+	fprintf(commands, "%s\n", command);
+	fflush(commands);
+	while (fgets(line, sizeof(line), replies) && strncmp(line, "%error ", 7) != 0) {
+		/* The last field is 1 in the replies to this client's own commands. */
+		if (!end && !strncmp(line, "%begin ", 7) && strstr(line, " 1\n"))
+			end = stpcpy(reply, "");
+		else if (end && !strncmp(line, "%end ", 5))
+			return reply;
+		else if (end && end + sizeof(line) < reply + sizeof(reply))
+			end = stpcpy(end, line);
+	}
+	fail_test("tmux failed at %s", command);
+}
+
+/* The session ends with its client, and that with the test. */
+static void start_tmux(const char *dir)
+{
+	int ends[2];
+
+	MUST(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
+	if (!fork_child()) {
+		MUST(dup2(ends[1], STDIN_FILENO));
+		MUST(dup2(ends[1], STDOUT_FILENO));
+		MUST(chdir(dir));
+		execlp("tmux", "tmux", "-uC", "-f", "/dev/null", "-S", strf("%s/socket", dir),
+		       "new-session", "-f", "no-output", "-x", "80", "-y", "24", "sh", "run", ";",
+		       "set", "destroy-unattached", "on", NULL);
+		_exit(1);
+	}
+	close(ends[1]);
+	commands = fdopen(ends[0], "w");
+	replies = fdopen(dup(ends[0]), "r");
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+	regex_t regex;
+	bool found;
+
+	if (regcomp(&regex, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB))
+		fail_test("bad pattern %s", pattern);
+	found = !regexec(&regex, text, 0, NULL, 0);
+	regfree(&regex);
+	return found;
+}
+
+/* Wait until the screen matches an extended regular expression. */
+static bool shows(const char *pattern)
+{
+	const char *screen = "";
+
+	for (int looks = 0; looks < 200; looks++) {
+		screen = tmux("capture-pane -p");
+		if (matches(pattern, screen))
+			return true;
+		sleep_ms(150);
+	}
+	note("no \"%s\" in:\n%s", pattern, screen);
+	return false;
+}
+
+static pid_t start_top(const char *environment, const char *options)
+{
+	const char *dir = scratch_dir();
+	FILE *script = fopen(strf("%s/run", dir), "we");
+
+	if (!script)
+		fail_test("cannot write the script");
+	fprintf(script, wrapper, environment, options);
+	fclose(script);
+	start_tmux(dir);
+	if (!shows("Headroom.*[0-9]%"))
+		fail_test("top does not start");
+	return (pid_t)read_number(strf("%s/pid", dir), "");
+}
+
+static bool is_restored(int status)
+{
+	return shows(strf("^restored %d$", status)) && shows("^before$") &&
+	       !strcmp(tmux("display -p '#{alternate_on}#{cursor_flag}#{keypad_cursor_flag}'"),
+		       "010\n");
+}
+
+/* Whether a foreground or a background colour is set anywhere. */
+static bool is_coloured(void)
+{
+	return matches("\033\\[([0-9]+;)*[34][0-8]", tmux("capture-pane -ep"));
+}
+
+FIXTURE(top) { struct cpus cpus; };
+
+FIXTURE_SETUP(top)
+{
+	REQUIRE(NEED_MODULE | NEED_CGROUPS | NEED_SMT | NEED_CORES);
+	if (!path_exists("/usr/bin/tmux"))
+		SKIP(return, "needs tmux");
+	self->cpus = find_cpus();
+	pin_to(0, self->cpus.other);
+}
+
+FIXTURE_TEARDOWN_PARENT(top)
+{
+	host_restore();
+}
+
+/* The victim is always beside the cruncher, which is alone most of the time. */
+static void start_pods(const struct cpus *cpus)
+{
+	LOAD(.cpu = cpus->first, .cgroup = pod_create("shop", "web").container, .comm = "victim",
+	     .duty = 30);
+	LOAD(.cpu = cpus->sibling, .cgroup = pod_create("batch", "job").container,
+	     .comm = "cruncher");
+}
+
+TEST_F_TIMEOUT(top, views_sort_filter_explain_and_keys, 120)
+{
+	start_pods(&self->cpus);
+	start_top("LANG=C.UTF-8", "");
+	ASSERT_TRUE(shows(" PID .*OVERLAP.*HISTORY"));
+	ASSERT_TRUE(shows("▇▇ victim"));
+	ASSERT_TRUE(shows(strf("%d,%d \\[.*│(■)+\\]", self->cpus.first, self->cpus.sibling)));
+	EXPECT_TRUE(is_coloured());
+	KEYS("1");
+	ASSERT_TRUE(shows(" TID "));
+	KEYS("3");
+	ASSERT_TRUE(shows(" shop/web/main"));
+	KEYS("Tab");
+	ASSERT_TRUE(shows("\\[4 Pods\\]"));
+	KEYS("Right");
+	ASSERT_TRUE(shows("▾%OVERLAP.*\n.*shop/web *\n.*batch/job"));
+	KEYS("r");
+	ASSERT_TRUE(shows("▴%OVERLAP.*\n.*batch/job *\n.*shop/web"));
+	KEYS("/ S h x BSpace Enter");
+	ASSERT_TRUE(shows("filter: Sh *\n.*\n.*shop/web *\n *\n"));
+	KEYS("Enter");
+	ASSERT_TRUE(shows("pod shop/web, over"));
+	ASSERT_TRUE(shows("overlap is with the pod batch/job"));
+	ASSERT_TRUE(shows(" cruncher +batch/job/main"));
+	KEYS("Escape");
+	ASSERT_TRUE(shows("HISTORY"));
+	KEYS("?");
+	ASSERT_TRUE(shows("reverse the order"));
+	KEYS("x Space");
+	ASSERT_TRUE(shows("PAUSED"));
+	KEYS("q");
+	EXPECT_TRUE(is_restored(0));
+}
+
+TEST_F_TIMEOUT(top, resize_and_sigterm, 120)
+{
+	pid_t pid;
+
+	start_pods(&self->cpus);
+	pid = start_top("LANG=C.UTF-8", "");
+	tmux("resize-window -x 140 -y 40");
+	ASSERT_TRUE(shows("%KERN"));
+	ASSERT_TRUE(shows(" victim +shop/web/main"));
+	tmux("resize-window -x 12 -y 3");
+	ASSERT_TRUE(shows("^ Enter expla$"));
+	tmux("resize-window -x 80 -y 24");
+	ASSERT_TRUE(shows("%OVERLAP +LOST"));
+	MUST(kill(pid, SIGTERM));
+	EXPECT_TRUE(is_restored(0));
+}
+
+TEST_F_TIMEOUT(top, no_colour_in_ascii_and_sigint, 120)
+{
+	LOAD(.cpu = self->cpus.first, .comm = "caf\xc3\xa9\033[H");
+	start_top("LC_ALL=C NO_COLOR=1", "");
+	ASSERT_TRUE(shows("caf\\\\xc3\\\\xa9\\\\x1b\\[H"));
+	ASSERT_TRUE(shows("\\[=+\\|\\.+\\]"));
+	EXPECT_FALSE(is_coloured());
+	EXPECT_FALSE(matches("[^ -~\n]", tmux("capture-pane -p")));
+	KEYS("C-c");
+	EXPECT_TRUE(is_restored(0));
+}
+
+TEST_F_TIMEOUT(top, module_unload, 120)
+{
+	REQUIRE(NEED_RELOAD);
+	start_top("", "--by pod");
+	device_close();
+	ASSERT_TRUE(EVENTUALLY(!module_unload("smt_contention")));
+	EXPECT_TRUE(is_restored(1));
+	ASSERT_TRUE(shows("module is not loaded"));
+}
+
+TEST_F(top, needs_a_terminal)
+{
+	EXPECT_TRUE(cli_refused(SMTSTAT("top"), 1, "needs a terminal"));
+}
+
+TEST_HARNESS_MAIN
