@@ -15,7 +15,7 @@
 
 static double solve(long steps)
 {
-	static _Thread_local double rod[CELLS];
+	static _Thread_local unsigned int rod[CELLS];
 	double heat = 0;
 
 	smtstat_region_begin("solve");

@@ -17,7 +17,7 @@ int main(int argc, char **argv)
 
 #pragma omp parallel reduction(+ : heat)
 	{
-		static _Thread_local double rod[CELLS];
+		static _Thread_local unsigned int rod[CELLS];
 
 		smtstat_region_begin("solve");
 		for (long step = 0; step < steps; step++) {

@@ -12,7 +12,7 @@
 
 #include "stencil.h"
 
-static void relax_until(std::vector<double> &rod, double heat)
+static void relax_until(std::vector<unsigned int> &rod, double heat)
 {
 	smtstat_scope region("relax");
 
@@ -25,7 +25,7 @@ static void relax_until(std::vector<double> &rod, double heat)
 static void solve(double heat)
 {
 	smtstat_scope region("solve");
-	std::vector<double> rod(CELLS);
+	std::vector<unsigned int> rod(CELLS);
 
 	try {
 		relax_until(rod, heat);

@@ -9,13 +9,13 @@
 
 #define CELLS	20000
 
-/* One step in time. Returns the temperature near the heated end. */
-static inline double relax(double *rod)
+/* One step in time. The rod is in millidegrees. Returns the degrees near its heated end. */
+static inline double relax(unsigned int *rod)
 {
-	rod[0] = 100;
+	rod[0] = 100000;
 	for (int i = 1; i < CELLS - 1; i++)
 		rod[i] = (rod[i - 1] + rod[i + 1]) / 2;
-	return rod[1];
+	return rod[1] / 1000.0;
 }
 
 /* The kernel's own count of the calling thread's run time, to hold smtstat's against. */

@@ -67,7 +67,8 @@ static void put_row(FILE *stream, const struct region_row *row)
 		sums->calls, sums->elapsed_ns, too_short(sums) ? "true" : "false");
 	for (int key = 0; key < SMT_NR_KEYS; key++)
 		if (sums->valid >> key & 1)
-			fprintf(stream, ",\"%s\":%" PRIu64, smtstat_key_name(key), sums->value[key]);
+			fprintf(stream, ",\"%s\":%" PRIu64, smtstat_key_name(key),
+				sums->value[key]);
 	fputc('}', stream);
 }
 

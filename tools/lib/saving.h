@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1 OR BSD-2-Clause */
-/* Saving a report: where it comes from, what it is called, and writing it whole. For the tool too. */
+/* Saving a report: where it comes from, what it is called, and writing it whole. */
 #ifndef SMTSTAT_SAVING_H
 #define SMTSTAT_SAVING_H
 
@@ -29,7 +29,7 @@ int smtstat__expand(const char *pattern, const struct smtstat__origin *origin, c
 
 typedef void smtstat__write_fn(FILE *stream, const void *data);
 
-/* Replace @path with all that @write prints, or leave it as it was. A pipe or device is added to. */
+/* Replace @path with all that @write prints, or leave it be. A pipe or device is added to. */
 int smtstat__save(const char *path, smtstat__write_fn *write, const void *data);
 
 /* The error that smtstat__save() would give now, as far as can be told. It changes nothing. */

@@ -39,7 +39,8 @@ static struct cell get_field(const void *data, int field)
 const struct column calibrated_columns[] = {
 	{ "load", "LOAD", get_field, FIELD_NAME, COLUMN_LEFT, "a built-in load, or a task's name" },
 	{ "builtin", "BUILTIN", get_field, FIELD_BUILTIN, 0, "which of the two" },
-	{ "yield", "YIELD", get_field, FIELD_YIELD, 0, "throughput of two copies over that of one" },
+	{ "yield", "YIELD", get_field, FIELD_YIELD, 0,
+	  "throughput of two copies over that of one" },
 	{ "yield_low", "MIN", get_field, FIELD_LOW, 0, "the lowest of the repeats" },
 	{ "yield_high", "MAX", get_field, FIELD_HIGH, 0, "the highest" },
 	{ "repeats", "REPEATS", get_field, FIELD_REPEATS, 0, "how many could be used" },
@@ -94,7 +95,8 @@ void calibration_write(FILE *stream, const void *data)
 
 	table_init(&table, &all, groups, "");
 	table.stream = stream;
-	table_print(&table, saved_head(CALIBRATION_FORMAT, CALIBRATION_VERSION, &calibration->origin),
+	table_print(&table,
+		    saved_head(CALIBRATION_FORMAT, CALIBRATION_VERSION, &calibration->origin),
 		    calibration->row, calibration->nr, sizeof(*calibration->row));
 }
 

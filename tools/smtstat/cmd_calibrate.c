@@ -76,7 +76,8 @@ static struct cell get_field(const void *row, int field)
 }
 
 static const struct column check_columns[] = {
-	{ "run_ns", "RUN", get_field, FIELD_RUN, 0, "run time beside a sibling that comes and goes" },
+	{ "run_ns", "RUN", get_field, FIELD_RUN, 0,
+	  "run time beside a sibling that comes and goes" },
 	{ "true_lost_pct", "%TRUE", get_field, FIELD_TRUE, 0,
 	  "the part of it beyond the same work alone" },
 	{ "lost_pct", "%ESTIMATE", get_field, FIELD_LOST, 0, "our estimate of that part" },
@@ -226,7 +227,8 @@ static void repeat_once(struct calibrate_command *cal, struct result *result, un
 		       "copies hardly met", repeat + 1, cal->repeats, result->row.name);
 		return;
 	}
-	notice("repeat %u of %u, %s: yield %.2f", repeat + 1, cal->repeats, result->row.name, yield);
+	notice("repeat %u of %u, %s: yield %.2f", repeat + 1, cal->repeats, result->row.name,
+	       yield);
 	spread_add(&result->yields, yield);
 	tally_add(&result->mixed, &trial.mixed);
 	result->true_loss_ns += trial_true_loss_ns(&trial);
@@ -303,8 +305,8 @@ int cmd_calibrate(int argc, char **argv)
 		enough &= sum_up(&cal.result[i]);
 	print_results(&cal, counters);
 	if (!enough)
-		fatal("too few repeats could be used, so nothing is saved: give --cpu an idle core, "
-		      "and a command that keeps it busy");
+		fatal("too few repeats could be used, so nothing is saved: give --cpu an idle "
+		      "core, and a command that keeps it busy");
 	save(&cal);
 	return EXIT_SUCCESS;
 }

@@ -28,8 +28,8 @@ struct report_command {
 static __noreturn void help(void)
 {
 	printf("Usage: smtstat report [OPTION..] FILE..\n\n"
-	       "Merge the files of 'smtstat run --output', such as one for each rank, into totals,\n"
-	       "imbalance and the most disturbed. Or merge libsmtstat's reports of regions.\n\n"
+	       "Merge the files of 'smtstat run --output', such as one for each rank, into\n"
+	       "totals, imbalance and the most disturbed. Or merge reports of regions.\n\n"
 	       "Options:\n"
 	       "  -t, --threads          a row for each thread\n"
 	       GATE_OPTIONS_HELP OUTPUT_OPTIONS_HELP);
@@ -140,7 +140,8 @@ static char *region_defaults(const struct report_command *report)
 	total = tally_sum(&tally);
 	if (report->by_thread)
 		return summary_columns(&total, "rank,tid,calls,elapsed_ns", "too_short,region");
-	return summary_columns(&total, "threads,calls,elapsed_ns", "imbalance_pct,too_short,region");
+	return summary_columns(&total, "threads,calls,elapsed_ns",
+			       "imbalance_pct,too_short,region");
 }
 
 static int report_regions(struct report_command *report)

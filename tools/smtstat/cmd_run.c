@@ -137,7 +137,8 @@ static void print_text(FILE *stream, const struct run_command *run, const struct
 	}
 	summary_line(stream, "Command", "%s", record->command);
 	if (record->origin.rank >= 0)
-		summary_line(stream, "Rank", "%-8d on %s", record->origin.rank, record->origin.host);
+		summary_line(stream, "Rank", "%-8d on %s", record->origin.rank,
+			     record->origin.host);
 	if (total->status)
 		summary_line(stream, "Exit status", "%d", total->status);
 	summary_print_total(stream, total);

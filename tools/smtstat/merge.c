@@ -67,7 +67,8 @@ static struct cell get_field(const void *row, int field)
 		return cell_integer(CELL_INTEGER, record->repeats.nr);
 	default:
 		verdict = verdict_of_file(source);
-		return cell_text(field == FIELD_REASON ? verdict.reason : verdict_name(verdict.kind));
+		return cell_text(field == FIELD_REASON ? verdict.reason :
+				 verdict_name(verdict.kind));
 	}
 }
 
@@ -102,7 +103,8 @@ const struct column *const *merge_groups(void)
 static int by_disturbance(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
-	double first = fmax(run_foreign_pct(&a->run), 0), second = fmax(run_foreign_pct(&b->run), 0);
+	double first = fmax(run_foreign_pct(&a->run), 0);
+	double second = fmax(run_foreign_pct(&b->run), 0);
 	int rank_a = a->source->record.origin.rank, rank_b = b->source->record.origin.rank;
 
 	return (int)verdict_of_file(b->source).kind - (int)verdict_of_file(a->source).kind ?:
@@ -184,7 +186,8 @@ static void print_imbalance(const struct merged *merged)
 		if (cell.type == CELL_NULL)
 			continue;
 		snprintf(percent, sizeof(percent), "%.1f%%", cell.real);
-		summary_line(stdout, label, "%-8s from the mean to the longest %s", percent, names[i]);
+		summary_line(stdout, label, "%-8s from the mean to the longest %s", percent,
+			     names[i]);
 		label = "";
 	}
 }

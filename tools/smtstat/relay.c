@@ -51,7 +51,8 @@ static __noreturn void witness(int socket)
 	sigset_t one;
 	int number;
 
-	while (write(socket, &seen, sizeof(seen)) > 0 && read(socket, &number, sizeof(number)) > 0) {
+	while (write(socket, &seen, sizeof(seen)) > 0 &&
+	       read(socket, &number, sizeof(number)) > 0) {
 		sigemptyset(&one);
 		sigaddset(&one, number);
 		seen = take_pending(&one) == number;

@@ -94,7 +94,8 @@ void saved_parse(struct saved *saved, const char *text, size_t len)
 			     !memcmp(text, "{\0", 2) || !memcmp(text, "\0{", 2)))
 		saved_fail(saved, "in UTF-16: convert it with 'iconv -f UTF-16 -t UTF-8'");
 	else if (text[start] != '{')
-		saved_fail(saved, "not a file that smtstat saved: those are one JSON object");
+		saved_fail(saved, "not a file that smtstat saved: line %zu starts no JSON object",
+			   line_of(text, start));
 	else if (len > INT_MAX || is_too_dense(text, len))
 		saved_fail(saved, "over the limit of %d objects or %d values", MAX_OBJECTS,
 			   MAX_VALUES);
@@ -178,7 +179,7 @@ bool saved_expect(struct saved *saved, const char *format, int version, const ch
 	if (!found)
 		saved_fail(saved, DAMAGED "there is no version 0");
 	if (found > (uint64_t)version)
-		saved_fail(saved, "version %d is newer than this smtstat reads (%d): upgrade smtstat",
+		saved_fail(saved, "version %d is newer than this smtstat reads (%d): upgrade",
 			   (int)found, version);
 	return saved_ok(saved);
 }
@@ -339,7 +340,8 @@ static void read_lost(struct saved *saved, json_object *object, struct usage *us
 	lost->slowdown = estimate_slowdown(run_ns, lost->lost_ns);
 	lost->has_stalls = saved_has(object, "sibling_stall_cycles");
 	if (lost->has_stalls)
-		lost->stall_cycles = saved_integer(saved, object, "sibling_stall_cycles", UINT64_MAX);
+		lost->stall_cycles = saved_integer(saved, object, "sibling_stall_cycles",
+						   UINT64_MAX);
 }
 
 void saved_usage(struct saved *saved, json_object *object, struct usage *usage)

@@ -210,7 +210,8 @@ static json_object *spread_json(const struct spread *spread)
 	json_object *object = must(json_object_new_object());
 
 	json_put_cell(object, "mean", cell_integer(CELL_INTEGER, whole(spread->mean)));
-	json_put_cell(object, "stddev", cell_integer(CELL_INTEGER, whole(spread_deviation(spread))));
+	json_put_cell(object, "stddev",
+		      cell_integer(CELL_INTEGER, whole(spread_deviation(spread))));
 	json_put_cell(object, "min", cell_integer(CELL_INTEGER, whole(spread->min)));
 	json_put_cell(object, "max", cell_integer(CELL_INTEGER, whole(spread->max)));
 	return object;
@@ -254,6 +255,6 @@ char *summary_columns(const struct usage *total, const char *first, const char *
 			 smtstat_has(row, SMT_KEY_INSTRUCTIONS) ? "ipc," : "",
 			 smtstat_has(row, SMT_KEY_APERF) ? "clock_ratio," : "",
 			 smtstat_has(row, SMT_KEY_FOREIGN_NS) ? "foreign_pct," : "",
-			 ratio_cell(total, RATIO_HW_SHARED).type != CELL_NULL ? "hw_shared_pct," : "",
-			 last);
+			 ratio_cell(total, RATIO_HW_SHARED).type != CELL_NULL ?
+			 "hw_shared_pct," : "", last);
 }

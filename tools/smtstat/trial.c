@@ -49,7 +49,8 @@ static int sibling_of(int cpu, const struct cpu_mask *allowed)
 {
 	char *path = xasprintf(SIBLINGS, cpu), text[256];
 	struct cpulist siblings;
-	bool known = read_small_file(path, text, sizeof(text)) > 0 && cpulist_parse(text, &siblings);
+	bool known = read_small_file(path, text, sizeof(text)) > 0 &&
+		     cpulist_parse(text, &siblings);
 
 	free(path);
 	for (int other = 0; known && other < CPULIST_MAX; other++)
@@ -166,7 +167,8 @@ static struct usage finish(struct measurement *m, int wait_status, struct trial 
 	return m->run.usage;
 }
 
-static void run_alone(const struct bench *bench, const struct workload *workload, struct trial *trial)
+static void run_alone(const struct bench *bench, const struct workload *workload,
+		      struct trial *trial)
 {
 	const struct task task = { workload, bench->cpu[0], 1 };
 	struct measurement m;
@@ -179,7 +181,8 @@ static void run_alone(const struct bench *bench, const struct workload *workload
 static void run_paired(const struct bench *bench, const struct workload *workload,
 		       struct trial *trial)
 {
-	const struct task task[] = { { workload, bench->cpu[0], 1 }, { workload, bench->cpu[1], 1 } };
+	const struct task task[] = { { workload, bench->cpu[0], 1 },
+				     { workload, bench->cpu[1], 1 } };
 	struct tally both = { 0 };
 	struct measurement m[2];
 	int status[2];
@@ -198,7 +201,8 @@ static void run_paired(const struct bench *bench, const struct workload *workloa
 	trial->paired = tally_sum(&both);
 }
 
-static void run_mixed(const struct bench *bench, const struct workload *workload, struct trial *trial)
+static void run_mixed(const struct bench *bench, const struct workload *workload,
+		      struct trial *trial)
 {
 	const struct task task = { workload, bench->cpu[0], workload->argv ? 1 : MIXED_SCALE };
 	const struct task noise = { workload, bench->cpu[1], 0 };

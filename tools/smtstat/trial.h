@@ -26,7 +26,7 @@ struct trial {
 	char comm[17];			/* of the thread that ran most */
 };
 
-/* Two threads of the core with @cpu, or for -1 of a core that we may use. Exits if there is none. */
+/* Two threads of the core with @cpu, or for -1 of a core that we may use. Exits without one. */
 void bench_choose_core(struct bench *bench, int cpu);
 
 /* Exits if the command fails. With @reversed, the same runs in the opposite order. */

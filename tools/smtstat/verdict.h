@@ -58,6 +58,7 @@ struct gate {
 #define EXIT_NOT_JUDGED		EX_UNAVAILABLE
 
 /* 0 if all of @runs pass. Otherwise one of those two, with @reason set. */
-int gate_check(const struct gate *gate, const struct run *runs, size_t nr, char reason[REASON_SIZE]);
+int gate_check(const struct gate *gate, const struct run *runs, size_t nr,
+	       char reason[REASON_SIZE]);
 
 #endif /* SMTSTAT_VERDICT_H */

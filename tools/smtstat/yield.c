@@ -19,7 +19,7 @@ static void use_file(const char *path)
 	saved_load(&saved, path, CALIBRATION_MAX_SIZE);
 	if (calibration_read(&saved, found) &&
 	    strcmp(found->origin.cpu_model, in_use.origin.cpu_model))
-		saved_fail(&saved, "made on another CPU model (%.128s): run 'smtstat calibrate' here",
+		saved_fail(&saved, "made on another CPU model (%.128s): calibrate again here",
 			   found->origin.cpu_model);
 	if (!saved_ok(&saved))
 		notice("the calibration %s is not used: %s", path, saved.error);
