@@ -18,8 +18,9 @@
  *    within a short window only, and no window weighs much;
  *  - short, cache-cold slices that happen to be the shared ones. So short and
  *    long stretches are kept apart, and the buckets must start about as often;
- *  - bursts far shorter than a stretch, which leave the fractions close
- *    together. So they must lie well apart.
+ *  - bursts far shorter than a stretch, whose after-effects reach into the
+ *    time that counts as alone. So the fractions must lie well apart, and a
+ *    window is the less sure the more its "alone" bucket was shared.
  *
  * A window that fails a test adds nothing. Both rates get the same weight, so
  * the sums of different windows and threads can be added without confounding.
@@ -90,12 +91,18 @@ static void add_amounts(u64 *sums, struct rates rates)
 	sums[1] += (rates.shared + half) >> rates.shift;
 }
 
+/* A standard deviation. Twice this is the loss times the shared part of the alone bucket. */
+static u64 doubt_of(const struct smt_stretch *bucket, u64 speed)
+{
+	return shared_fraction(&bucket[0]) * abs((s64)(ONE - speed)) / (2 * ONE);
+}
+
 /* Compare a mostly alone bucket with a mostly shared one, and add to @sums. */
 static bool match(const struct smt_stretch *bucket, int quantities, u64 *sums)
 {
 	u64 weight_ns = min_t(u64, min(bucket[0].run_ns, bucket[1].run_ns), MAX_WEIGHT_NS);
 	struct rates rates;
-	u64 speed;
+	u64 speed, doubt;
 	int i;
 
 	if (weight_ns < MIN_WEIGHT_NS || !start_alike(bucket) ||
@@ -106,11 +113,12 @@ static bool match(const struct smt_stretch *bucket, int quantities, u64 *sums)
 	if (!rates.alone)
 		return false;
 	speed = min(div64_u64(rates.shared * ONE, rates.alone), MAX_SPEED);
+	doubt = doubt_of(bucket, speed);
 
 	sums[SMT_MATCH_NS] += weight_ns;
 	sums[SMT_MATCH_OVERLAP_NS] += bucket[0].overlap_ns + bucket[1].overlap_ns;
 	sums[SMT_MATCH_SPEED_NS] += weight_ns * speed / ONE;
-	sums[SMT_MATCH_SPEED_SQ_NS] += weight_ns * speed * speed / (ONE * ONE);
+	sums[SMT_MATCH_SPEED_SQ_NS] += weight_ns * (speed * speed + doubt * doubt) / (ONE * ONE);
 	for (i = 0; i < quantities; i++)
 		add_amounts(&sums[SMT_MATCH_AMOUNTS + 2 * i], solve(bucket, i, weight_ns));
 	return true;

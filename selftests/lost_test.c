@@ -355,10 +355,13 @@ TEST_F_TIMEOUT(counters, cold_slices_are_the_shared_ones, 300)
 TEST_F_TIMEOUT(counters, bursts_far_shorter_than_an_interval, 300)
 {
 	static const struct pattern bursts = { "", 150, 150, true };
+	static const struct pattern longer = { "", 400, 400, true };
 
 	REQUIRE_ICOUNT();
 	fake_pmu_profile("victim 2000 3000 400 60 0 100 80 60");
 	EXPECT_TRUE(honest("bursts of 0.15 ms", play(&bursts, spin)));
+	fake_pmu_profile("victim 2000 3000 400 60 0 100 200 60");
+	EXPECT_TRUE(honest("bursts of 0.4 ms", play(&longer, spin)));
 }
 
 TEST_HARNESS_MAIN

@@ -55,7 +55,8 @@ static void mixed_stretches_give_both_rates(struct kunit *test)
 
 	KUNIT_ASSERT_TRUE(test, fill(bench, stretch_of(4000, 1200, 0), stretch_of(4000, 2800, 0)));
 	KUNIT_EXPECT_EQ(test, rate(bench, SMT_MATCH_SPEED_NS), 600);
-	KUNIT_EXPECT_EQ(test, rate(bench, SMT_MATCH_SPEED_SQ_NS), 360);
+	/* 0.6 squared, and the square of a doubt of 0.3 * 0.4 / 2. */
+	KUNIT_EXPECT_EQ(test, rate(bench, SMT_MATCH_SPEED_SQ_NS), 364);
 	KUNIT_EXPECT_EQ(test, bench->sums[SMT_MATCH_OVERLAP_NS], (13 * 1200 + 12 * 2800) * US);
 	for (i = 0; i < ARRAY_SIZE(amounts); i++)
 		KUNIT_EXPECT_EQ(test, rate(bench, SMT_MATCH_AMOUNTS + i), amounts[i]);

@@ -77,12 +77,13 @@ enum smt_contention_key {
 	 * The alone and shared sums. A window is 100 ms of one thread's run
 	 * time. If it holds comparable intervals with and without a busy
 	 * sibling it is matched, and gets a weight w of 2 to 10 ms. Its speed r
-	 * is the thread's instruction rate when shared over that when alone.
+	 * is the thread's instruction rate when shared over that when alone,
+	 * and d is that speed's standard deviation.
 	 */
 	SMT_KEY_MATCHED_NS,			/* sum of w */
 	SMT_KEY_MATCHED_OVERLAP_NS,		/* overlap inside matched windows */
 	SMT_KEY_MATCHED_SPEED_NS,		/* sum of w * r */
-	SMT_KEY_MATCHED_SPEED_SQ_NS,		/* sum of w * r * r */
+	SMT_KEY_MATCHED_SPEED_SQ_NS,		/* sum of w * (r * r + d * d) */
 	SMT_KEY_ALONE_INSTRUCTIONS,		/* sum of w * the rate when alone */
 	SMT_KEY_SHARED_INSTRUCTIONS,		/* sum of w * the rate when shared */
 	SMT_KEY_ALONE_CYCLES,
