@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# build.sh KERNEL: build all that a guest of that kernel runs.
+# build.sh KERNEL [--no-tests]: build all that a guest of that kernel runs.
 #
 #   build/vm/KERNEL/  the module as shipped, and the test-only modules
 #   build/            the tools, and selftests/ (build/arm64/ for that guest)
@@ -9,11 +9,9 @@ set -euo pipefail
 # shellcheck source=tools/vm/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-[ $# = 1 ] || die "usage: build.sh KERNEL"
+[ $# = 1 ] || [ "${2:-}" = --no-tests ] || die "usage: build.sh KERNEL [--no-tests]"
 kernel=$("$VM_DIR/kernel.sh" "$1")
 mapfile -t module_args <"$kernel/make-args"
-KSRC=$("$VM_DIR/source.sh")
-export KSRC
 unset MAKEFLAGS MAKELEVEL
 
 out=$TOP/build
@@ -36,6 +34,6 @@ flock 9
 build -C "$TOP" module O="build/vm/$1" KDIR="$kernel/build" SMT_TESTS=y KCFLAGS=-Werror \
 	"${module_args[@]}"
 build -C "$TOP" tools O="${out#"$TOP/"}" WERROR=y "${tool_args[@]}"
-if [ -e "$TOP/selftests/Makefile" ]; then
+if [ $# = 1 ]; then
 	build -C "$TOP/selftests" BUILD="$out" "${tool_args[@]}"
 fi
