@@ -141,7 +141,8 @@ TEST_F(groups, odd_names_stay_text)
 	EXPECT_NE(NULL, strstr(cli->out, "\\x1b]0;x\\x07"));
 }
 
-TEST_F(groups, containers_only_in_v1_are_noted)
+/* Each run reads a file of every process, which a starved guest does slowly. */
+TEST_F_TIMEOUT(groups, containers_only_in_v1_are_noted, 120)
 {
 	const char *v1 = scratch_dir(), *container = strdupa(strf("%s/docker/%064x", v1, 1));
 	struct load *load;

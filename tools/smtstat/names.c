@@ -296,5 +296,5 @@ char *owner_label(const char *path)
 		return xasprintf("slurm:%s%s%s", owner.job, owner.step[0] ? "." : "", owner.step);
 	if (owner.container_id[0])
 		return container_label(&owner);
-	return must(strdup(owner_pod(&owner) ?: owner.unit[0] ? owner.unit : path));
+	return must(strdup(owner_pod(&owner) ?: owner.unit[0] ? owner.unit : path ?: ""));
 }

@@ -29,7 +29,8 @@ const char *top_level_glyph(double share)
 {
 	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇" };
 	static const char *const marks[] = { "_", ".", "-", "=", "+", "*", "#" };
-	long level = lround(fmin(fmax(share, 0), 1) * (ARRAY_SIZE(blocks) - 1));
+	const size_t highest = ARRAY_SIZE(blocks) - 1;
+	long level = lround(fmin(fmax(share, 0), 1) * (double)highest);
 
 	return screen_glyph(blocks[level], marks[level]);
 }
