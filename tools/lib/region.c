@@ -98,7 +98,7 @@ static struct region *find(struct thread *thread, const struct region *parent, c
 {
 	struct region *region = *bucket_of(thread, parent, name);
 
-	while (region && (region->parent != parent || strcmp(region->name, name)))
+	while (region && (region->parent != parent || strcmp(region->name, name) != 0))
 		region = region->same_bucket;
 	return region;
 }
@@ -376,7 +376,7 @@ int smtstat_region_end(const char *name)
 	if (!region || !name)
 		return -EINVAL;
 	err = read_row(&now, region->nr_keys);
-	if (strcmp(name, region->name))
+	if (strcmp(name, region->name) != 0)
 		return -EINVAL;
 	POKE(self->thread->open, region->parent);
 	if (!err)
@@ -424,7 +424,7 @@ int smtstat_region_read(const char *path, struct smt_contention_row *row, size_t
 
 	if (!path || !smtstat__size_ok(size, SMT_CONTENTION_MIN_ROW))
 		return -EINVAL;
-	while (region && strcmp(region->path, path))
+	while (region && strcmp(region->path, path) != 0)
 		region = region->next;
 	if (!region || !region->sums.calls)
 		return local.thread ? -ENOENT : local.error ?: -ENOENT;

@@ -105,7 +105,7 @@ static size_t position(const struct calibration *calibration, const char *name, 
 	size_t at = 0;
 
 	while (at < calibration->nr && (calibration->row[at].builtin != builtin ||
-					strcmp(calibration->row[at].name, name)))
+					strcmp(calibration->row[at].name, name) != 0))
 		at++;
 	return at;
 }

@@ -149,7 +149,7 @@ static char *choose_file(const char *given)
 	const char *chosen = calibration_chosen_file();
 	char *path;
 
-	if (given || (chosen && strcmp(chosen, "off")))
+	if (given || (chosen && strcmp(chosen, "off") != 0))
 		return must(strdup(given ?: chosen));
 	path = geteuid() ? calibration_user_file() : must(strdup(CALIBRATION_HOST_FILE));
 	if (!path)
@@ -171,7 +171,7 @@ static void read_earlier(struct calibrate_command *cal)
 	if (!stat(cal->path, &st) && S_ISREG(st.st_mode) && st.st_size) {
 		saved_load(&saved, cal->path, CALIBRATION_MAX_SIZE);
 		if (calibration_read(&saved, calibration) &&
-		    strcmp(calibration->origin.cpu_model, here.cpu_model))
+		    strcmp(calibration->origin.cpu_model, here.cpu_model) != 0)
 			saved_fail(&saved, "made on another CPU model (%.128s)",
 				   calibration->origin.cpu_model);
 	}

@@ -18,7 +18,7 @@ static void use_file(const char *path)
 
 	saved_load(&saved, path, CALIBRATION_MAX_SIZE);
 	if (calibration_read(&saved, found) &&
-	    strcmp(found->origin.cpu_model, in_use.origin.cpu_model))
+	    strcmp(found->origin.cpu_model, in_use.origin.cpu_model) != 0)
 		saved_fail(&saved, "made on another CPU model (%.128s): calibrate again here",
 			   found->origin.cpu_model);
 	if (!saved_ok(&saved))
@@ -36,7 +36,7 @@ static void load(void)
 	char *own = calibration_user_file();
 
 	smtstat__origin(&in_use.origin);
-	if (chosen && strcmp(chosen, "off"))
+	if (chosen && strcmp(chosen, "off") != 0)
 		use_file(chosen);
 	if (!chosen && !access(CALIBRATION_HOST_FILE, F_OK))
 		use_file(CALIBRATION_HOST_FILE);
