@@ -4,10 +4,113 @@
 
 import argparse
 import json
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 Record = dict[str, Any]
+Figures = dict[str, Record]
+
+
+@dataclass
+class Measure:
+    """One row: two figures, each less a baseline where one is named."""
+
+    title: str
+    ours: str
+    peer_title: str = ""
+    peer: str = ""
+    # The most that the ratio may be, or our figure if there is no peer.
+    limit: float | None = None
+    base: str = ""
+    peer_base: str = ""
+    # Empty for a time.
+    unit: str = ""
+
+
+@dataclass
+class Result:
+    measure: str
+    unit: str
+    ours: float
+    # Half of the range between the quartiles, the baseline's included.
+    spread: float | None
+    cycles: float | None
+    peer_name: str | None
+    peer: float | None
+    peer_spread: float | None
+    peer_cycles: float | None
+    ratio: float | None
+    limit: float | None
+    met: bool | None
+
+
+def switch(sibling: str, peer_title: str, peer: str, limit: float | None = None) -> Measure:
+    base = f"switch.{sibling}.none"
+    return Measure(f"added to a switch, sibling {sibling}", f"switch.{sibling}.module",
+                   peer_title, f"switch.{sibling}.{peer}", limit, base, base)
+
+
+def by_machine(prefix: str, note: str) -> Iterator[Measure]:
+    yield Measure(f"added to a switch by three counters{note}", f"{prefix}counters.module",
+                  "perf stat -p", f"{prefix}counters.perf", 0.33,
+                  f"{prefix}counters.none", f"{prefix}counters.none")
+    yield Measure(f"a region's begin and end{note}", f"{prefix}region.module",
+                  "two perf reads", f"{prefix}region.perf", 1.5)
+    yield Measure(f"a thread's record{note}", f"{prefix}memory.record", limit=512, unit="bytes")
+    yield Measure(f"slab growth for each thread{note}", f"{prefix}memory.slab", unit="bytes")
+    yield Measure(f"wake-ups added to an idle CPU in 4 s{note}", f"{prefix}idle.module", limit=0,
+                  base=f"{prefix}idle.none", unit="times")
+
+
+def measures(unit: str) -> Iterator[Measure]:
+    if unit == "instructions":
+        yield Measure("added to a switch, sibling idle", "switch.idle.module", limit=157,
+                      base="switch.idle.none")
+    yield switch("idle", "libbpf", "bpf", 0.50)
+    yield switch("busy", "libbpf", "bpf", 0.65)
+    yield switch("idle", "perf stat -p", "perf")
+    yield switch("idle", "bpftrace", "bpftrace")
+    yield Measure("added to a switch at 20,000 threads", "threads.20000.module", "at 2,000",
+                  "threads.2000.module", 1.05, "threads.20000.none", "threads.2000.none")
+    yield Measure("fork, exit and wait", "fork.module", "no module", "fork.none", 1.01)
+    yield Measure("smtstat -t at 10,000 threads", "snapshot.10000.time", "pidstat -t",
+                  "pidstat.10000.time", 0.10)
+    for name in ("snapshot", "scrape"):
+        for what, what_unit in (("time", ""), ("memory", "bytes")):
+            yield Measure(f"{what} of a {name} at 10,000 threads", f"{name}.10000.{what}",
+                          "a tenth of them", f"{name}.1000.{what}", 11, unit=what_unit)
+    yield from by_machine("", "")
+    yield from by_machine("arm64-", " (arm64, PMU)")
+
+
+def value_of(figures: Figures, name: str, base: str, suffix: str = "") -> float | None:
+    if name + suffix not in figures or (base and base + suffix not in figures):
+        return None
+    less = figures[base + suffix]["value"] if base else 0
+    return float(round(figures[name + suffix]["value"] - less, 1))
+
+
+def spread_of(figures: Figures, name: str, base: str) -> float | None:
+    parts = [figures[n] for n in (name, base) if "low" in figures.get(n, {})]
+    return float(round(sum(p["high"] - p["low"] for p in parts) / 2, 1)) if parts else None
+
+
+def evaluate(measure: Measure, figures: Figures, unit: str) -> Result | None:
+    """None unless both sides were measured."""
+    own_side, peer_side = (measure.ours, measure.base), (measure.peer, measure.peer_base)
+    ours, peer = value_of(figures, *own_side), value_of(figures, *peer_side)
+    if ours is None or (measure.peer and peer is None):
+        return None
+    ratio = ours / peer if peer and peer > 0 else None
+    judged = ratio if measure.peer else ours
+    # The limits are for counted instructions. Hardware has its own proportions, and noise.
+    limit = measure.limit if unit == "instructions" else None
+    return Result(measure.title, measure.unit or unit,
+                  ours, spread_of(figures, *own_side), value_of(figures, *own_side, ".cycles"),
+                  measure.peer_title or None,
+                  peer, spread_of(figures, *peer_side), value_of(figures, *peer_side, ".cycles"),
+                  ratio, limit, None if limit is None or judged is None else judged <= limit)
 
 
 def number_or_text(word: str) -> float | str:
@@ -34,6 +137,28 @@ def print_table(title: str, align: str, rows: list[list[str]]) -> None:
                         for cell, side, width in zip(row, align, widths)).rstrip())
 
 
+def text(value: float | None, form: str = ",.0f") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def print_counted(results: list[Result]) -> None:
+    verdict = {True: "met", False: "MISSED", None: ""}
+    print_table("Cost, each beside its peer", "<<><>>><",
+                [["MEASURE", "UNIT", "OURS", "PEER", "THEIRS", "RATIO", "LIMIT", ""],
+                 *([r.measure, r.unit, text(r.ours), r.peer_name or "-", text(r.peer),
+                    text(r.ratio, ".3f"), text(r.limit, "g"), verdict[r.met]] for r in results)])
+
+
+def print_timed(results: list[Result]) -> None:
+    print_table("Cost, each beside its peer: medians, and half the range between the quartiles",
+                "<<>>><>>>>",
+                [["MEASURE", "UNIT", "OURS", "+-", "CYCLES", "PEER", "THEIRS", "+-", "CYCLES",
+                  "RATIO"],
+                 *([r.measure, r.unit, text(r.ours), text(r.spread), text(r.cycles),
+                    r.peer_name or "-", text(r.peer), text(r.peer_spread), text(r.peer_cycles),
+                    text(r.ratio, ".3f")] for r in results)])
+
+
 def print_lost(lost: list[Record]) -> None:
     rows = [[r["source"], r["pattern"], f"{r['overlap_pct']:.1f}", f"{r['true_loss_pct']:.1f}",
              f"{r['error_pct']:+.2f}", f"{r['fixed_error_pct']:+.2f}", r["basis"]] for r in lost]
@@ -45,14 +170,22 @@ def print_lost(lost: list[Record]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--unit", choices=("instructions", "ns"), required=True,
+                        help="what the clock counted")
     parser.add_argument("--json", type=Path, required=True, help="where to write the JSON")
     parser.add_argument("logs", type=Path, nargs="+")
     args = parser.parse_args()
 
+    figures = {figure.pop("name"): figure for figure in records(args.logs, "bench")}
+    results = [result for measure in measures(args.unit)
+               if (result := evaluate(measure, figures, args.unit))]
     lost = records(args.logs, "lost")
+    if results:
+        (print_timed if args.unit == "ns" else print_counted)(results)
     if lost:
         print_lost(lost)
-    args.json.write_text(json.dumps({"lost": lost}, indent=1) + "\n")
+    report = {"rows": [asdict(result) for result in results], "lost": lost, "figures": figures}
+    args.json.write_text(json.dumps(report, indent=1) + "\n")
     print(f"\nThe same as JSON: {args.json}")
 
 

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A host full of sleeping threads and cgroups, and what it costs to keep and to list them. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "bench.h"
+
+#define STACK_BYTES	2048
+#define STACKS		1024UL
+#define CGROUP		"/sys/fs/cgroup/smtbench"
+#define SLAB		"/sys/kernel/slab/smt_task/"
+
+/* No pthreads, whose mappings and guard pages would take most of the run. */
+pid_t start_thread(int (*function)(void *), void *data)
+{
+	static char *stacks;
+	static size_t left;
+
+	if (!left) {
+		stacks = shared_alloc(STACKS * STACK_BYTES);
+		left = STACKS;
+	}
+	return (pid_t)MUST(clone(function, stacks + left-- * STACK_BYTES,
+				 CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD,
+				 data));
+}
+
+static _Noreturn int sleep_for_good(void *unused)
+{
+	(void)unused;
+	for (;;)
+		syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
+}
+
+void start_sleepers(unsigned int count)
+{
+	while (count--)
+		start_thread(sleep_for_good, NULL);
+	sched_yield();
+}
+
+/* The pages that hold the records. 0 if the kernel does not say. */
+static uint64_t slab_bytes(void)
+{
+	if (!path_exists(SLAB "slabs"))
+		return 0;
+	return read_number(SLAB "slabs", "") * getpagesize() << read_number(SLAB "order", "");
+}
+
+/* Each cgroup gets a process with its share of the threads. */
+static pid_t start_tenant(unsigned int index, unsigned int threads)
+{
+	int ready[2];
+	pid_t pid;
+	char byte;
+
+	MUST(mkdir(strf(CGROUP "/%u", index), 0755));
+	MUST(pipe2(ready, O_CLOEXEC));
+	pid = fork_child();
+	if (!pid) {
+		must_write(strf(CGROUP "/%u/cgroup.procs", index), "0");
+		start_sleepers(threads - 1);
+		MUST(write(ready[1], "", 1));
+		sleep_for_good(NULL);
+	}
+	close(ready[1]);
+	if (read(ready[0], &byte, 1) != 1)
+		fail_test("cannot start the threads: raise kernel.threads-max and kernel.pid_max");
+	close(ready[0]);
+	return pid;
+}
+
+static int run_command(char **argv)
+{
+	pid_t pid = fork_child();
+
+	if (!pid)
+		MUST(execvp(argv[0], argv));
+	return wait_child(pid);
+}
+
+/* Prints the growth of the slab for each thread, and runs COMMAND among the crowd. */
+void bench_crowd(const char *name, char **args)
+{
+	unsigned int threads = strtoul(args[0], NULL, 10), cgroups = strtoul(args[1], NULL, 10);
+	uint64_t before = slab_bytes();
+	pid_t *tenant;
+	int status;
+
+	if (!cgroups || threads < cgroups)
+		fail_test("give at least one cgroup, and a thread for each");
+	tenant = shared_alloc(cgroups * sizeof(*tenant));
+	pin_to(0, find_cpus().first);
+	MUST(mkdir(CGROUP, 0755));
+	for (unsigned int i = 0; i < cgroups; i++)
+		tenant[i] = start_tenant(i, threads / cgroups);
+	if (before && slab_bytes() > before) {
+		print_figure(strf("%s.slab", name), (double)(slab_bytes() - before) / threads);
+		print_figure(strf("%s.record", name), (double)read_number(SLAB "slab_size", ""));
+	}
+
+	status = run_command(args + 2);
+	for (unsigned int i = 0; i < cgroups; i++) {
+		kill_child(tenant[i]);
+		MUST(rmdir(strf(CGROUP "/%u", i)));
+	}
+	MUST(rmdir(CGROUP));
+	if (status)
+		fail_test("%s failed", args[2]);
+}
+
+/* Wait until @pid has run past @since_ns of CPU time and sleeps again. Returns that time. */
+static uint64_t after_next_sample(pid_t pid, uint64_t since_ns)
+{
+	uint64_t last_ns, ns = since_ns;
+	char state;
+
+	do {
+		last_ns = ns;
+		sleep_ms(200);
+		state = task_state(pid);
+		if (state == 'Z')
+			fail_test("the monitor ended early");
+		ns = process_clock_ns(pid);
+	} while (state != 'S' || ns == since_ns || ns != last_ns);
+	return ns;
+}
+
+/* COMMAND samples every few seconds. Its second interval is the first with nothing to set up. */
+void bench_interval(const char *name, char **args)
+{
+	pid_t pid = fork_child();
+	uint64_t ns;
+
+	if (!pid) {
+		MUST(dup2((int)MUST(open("/dev/null", O_WRONLY | O_CLOEXEC)), STDOUT_FILENO));
+		MUST(execvp(args[0], args));
+	}
+	ns = after_next_sample(pid, after_next_sample(pid, 0));
+	print_figure(strf("%s.time", name), (double)(after_next_sample(pid, ns) - ns));
+	print_figure(strf("%s.memory", name),
+		     1024.0 * (double)read_number(strf("/proc/%d/status", pid), "VmHWM:"));
+	kill_child(pid);
+}

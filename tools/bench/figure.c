@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Timing, and the lines that report.py reads. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "bench.h"
+
+/* Real hardware is noisy, and fast. */
+#define HARDWARE_REPEATS	5
+#define HARDWARE_COUNT		10
+
+bool counts_instructions(void)
+{
+	return !strcmp(getenv("SMT_GUEST") ?: "", "icount");
+}
+
+void print_figure(const char *name, double value)
+{
+	dprintf(STDOUT_FILENO, "# bench: name=%s value=%.1f\n", name, value);
+}
+
+int open_event(struct perf_event_attr attr, pid_t pid, int cpu, int group)
+{
+	attr.size = sizeof(attr);
+	return (int)syscall(SYS_perf_event_open, &attr, pid, cpu, group, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Of the whole CPU, so that it adds nothing to a switch. -1 if there is no PMU. */
+static int open_cycles(void)
+{
+	struct perf_event_attr attr = { .config = PERF_COUNT_HW_CPU_CYCLES, .pinned = 1 };
+
+	return counts_instructions() ? -1 : open_event(attr, -1, sched_getcpu(), -1);
+}
+
+static uint64_t read_cycles(int fd)
+{
+	uint64_t cycles;
+
+	return fd >= 0 && read(fd, &cycles, sizeof(cycles)) == sizeof(cycles) ? cycles : 0;
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void print_spread(const char *name, double *sample, size_t nr)
+{
+	qsort(sample, nr, sizeof(*sample), by_value);
+	/* A counter that stood still, or was lost on the way, measured nothing. */
+	if (sample[0] > 0)
+		dprintf(STDOUT_FILENO, "# bench: name=%s value=%.1f low=%.1f high=%.1f\n", name,
+			sample[nr / 2], sample[nr / 4], sample[nr * 3 / 4]);
+}
+
+void time_batches(const char *name, struct batches batches, void *data)
+{
+	int counter = open_cycles();
+	double *ns, *cycles;
+
+	if (!counts_instructions()) {
+		batches.repeats *= HARDWARE_REPEATS;
+		batches.count *= HARDWARE_COUNT;
+	}
+	ns = calloc(2UL * batches.repeats, sizeof(*ns));
+	if (!ns)
+		fail_test("out of memory");
+	cycles = ns + batches.repeats;
+
+	batches.run(batches.count, data);
+	for (unsigned int i = 0; i < batches.repeats; i++) {
+		uint64_t start_cycles, start_ns;
+
+		if (batches.rest_ms)
+			sleep_ms(batches.rest_ms);
+		start_cycles = read_cycles(counter);
+		start_ns = monotonic_ns();
+		batches.run(batches.count, data);
+		ns[i] = (double)(monotonic_ns() - start_ns) / batches.count;
+		cycles[i] = (double)(int64_t)(read_cycles(counter) - start_cycles) / batches.count;
+	}
+	print_spread(name, ns, batches.repeats);
+	print_spread(strf("%s.cycles", name), cycles, batches.repeats);
+	if (counter >= 0)
+		close(counter);
+	free(ns);
+}

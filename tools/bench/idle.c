@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How often a CPU with nothing to do is woken. */
+#include <math.h>
+#include <unistd.h>
+
+#include "bench.h"
+
+#define WINDOWS		5
+#define WINDOW_MS	4000
+
+/* It fires on the way into idle and on the way out, so an interrupt that wakes no task counts. */
+#define IDLE_EVENT	"/sys/kernel/tracing/events/power/cpu_idle/id"
+
+static uint64_t read_count(int fd)
+{
+	uint64_t count;
+
+	MUST(read(fd, &count, sizeof(count)));
+	return count;
+}
+
+/* The quietest window: the rest of the system comes and goes, and a timer would be in all. */
+void bench_idle(const char *name, char **args)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.config = read_number(IDLE_EVENT, ""),
+	};
+	struct cpus cpus = find_cpus();
+	int own = cpus.other >= 0 ? cpus.other : cpus.first;
+	int watched = cpus.sibling >= 0 ? cpus.sibling : cpus.first;
+	double least = INFINITY;
+	int fd;
+
+	(void)args;
+	if (own == watched)
+		fail_test("this needs two CPUs");
+	pin_to(0, own);
+	fd = (int)MUST(open_event(attr, -1, watched, -1));
+	for (int i = 0; i < WINDOWS; i++) {
+		uint64_t start = read_count(fd);
+
+		sleep_ms(WINDOW_MS);
+		least = fmin(least, (double)(read_count(fd) - start) / 2);
+	}
+	/* Reading the count is itself an interrupt, so a working event never stays at 0. */
+	if (least > 0)
+		print_figure(name, least);
+}

@@ -1,0 +1,136 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# sections.sh SECTION..: take measurements on this machine, as root. It loads
+# and unloads $SMT_MODULE, with the parameters in $SMT_PARAMETERS. The programs
+# come from $SMT_BUILD. A section that fails does not stop the others.
+# shellcheck disable=SC2317 # the sections are called by name
+set -u
+
+PATH=$SMT_BUILD:$SMT_BUILD/bench:$PATH
+HERE=${0%/*}
+# Longer than the slowest monitor's sample.
+PERIOD=10
+
+load() {
+	# shellcheck disable=SC2086 # one word for each parameter
+	[ -d /sys/module/smt_contention ] || insmod "$SMT_MODULE" ${SMT_PARAMETERS:-}
+}
+
+unload() {
+	[ ! -d /sys/module/smt_contention ] || rmmod smt_contention
+}
+
+section_switch() {
+	local sibling
+
+	for sibling in idle busy; do
+		unload
+		smtbench switch "switch.$sibling.none" "$sibling" 0
+		load
+		smtbench switch "switch.$sibling.module" "$sibling" 0
+	done
+}
+
+section_bpf() {
+	local sibling
+
+	unload
+	for sibling in idle busy; do
+		smtbench switch "switch.$sibling.none" "$sibling" 0
+		smtbench switch "switch.$sibling.bpf" "$sibling" 0 \
+			bpf-peer "$SMT_BUILD/bench/peer.bpf.o" cat
+	done
+}
+
+section_tracers() {
+	local siblings
+
+	unload
+	IFS=,- read -ra siblings </sys/devices/system/cpu/cpu0/topology/thread_siblings_list
+	smtbench switch switch.idle.none idle 0
+	smtbench switch switch.idle.perf idle 0 \
+		perf stat -o /dev/null -e task-clock,context-switches -p PIDS -- cat
+	smtbench switch switch.idle.bpftrace idle 0 \
+		bpftrace -o /dev/null -c "$(command -v cat)" "$HERE/peer.bt" "${siblings[1]:-1}"
+}
+
+section_counters() {
+	unload
+	smtbench switch counters.none idle 0
+	smtbench switch counters.perf idle 0 \
+		perf stat -e "${SMT_EVENTS:-cycles,instructions,stalled-cycles-backend}" \
+		-p PIDS -- cat
+	load
+	smtbench switch counters.module idle 0
+}
+
+section_threads() {
+	local threads
+
+	for threads in 2000 20000; do
+		unload
+		# Sleepers add no instructions to the bare kernel's switch, but they do take its cache.
+		smtbench switch "threads.$threads.none" idle \
+			"$([ "${SMT_GUEST:-}" = icount ] && echo 100 || echo "$threads")"
+		load
+		smtbench switch "threads.$threads.module" idle "$threads"
+	done
+}
+
+section_fork() {
+	unload
+	smtbench fork fork.none
+	load
+	smtbench fork fork.module
+}
+
+section_region() {
+	load
+	smtbench region region
+}
+
+section_idle() {
+	unload
+	smtbench idle idle.none
+	load
+	smtbench idle idle.module
+}
+
+# A fresh load, so that no slab is left half empty by an earlier crowd.
+section_memory() {
+	unload
+	load
+	smtbench crowd memory 2048 1 true
+}
+
+# The monitors at THREADS threads. A crowd runs this.
+monitors() {
+	local file=/run/smtbench.prom
+
+	smtbench interval "snapshot.$1" smtstat -t "$PERIOD"
+	smtbench interval "scrape.$1" smtstat export --textfile "$file" "$PERIOD"
+	rm "$file"
+	[ "$1" != 10000 ] || smtbench interval "pidstat.$1" pidstat -t "$PERIOD"
+}
+
+section_snapshot() {
+	load
+	smtbench crowd crowd.1000 1000 20 "$0" --monitors 1000
+	smtbench crowd crowd.10000 10000 200 "$0" --monitors 10000
+}
+
+if [ "${1:-}" = --monitors ]; then
+	set -e
+	monitors "$2"
+	exit
+fi
+
+status=0
+for section; do
+	echo "# section: $section"
+	(set -e; "section_$section")
+	# shellcheck disable=SC2181 # in a condition, set -e would not hold
+	[ $? = 0 ] || { echo "# The section $section failed." && status=1; }
+done
+exit "$status"
