@@ -93,6 +93,19 @@ TEST_F(cgroup, move_takes_every_thread)
 	EXPECT_EQ(cgroup_id(path), thread_row(idle_child(0)).cgroup_id);
 }
 
+/* The tracepoint moves 64 threads, and leaves the rest to a worker. */
+TEST_F_TIMEOUT(cgroup, move_of_many_threads_is_finished_later, 120)
+{
+	const char *path = cgroup_create(NULL, "many");
+	pid_t last = 0;
+
+	for (int i = 1; i < 80; i++)
+		last = LOAD(.cpu = -1, .thread = true, .paused = true)->tid;
+	cgroup_enter(path, getpid());
+	EXPECT_TRUE(EVENTUALLY(cgroup_row(path).threads == 80));
+	EXPECT_EQ(cgroup_id(path), thread_row(last).cgroup_id);
+}
+
 TEST_F(cgroup, never_falls_as_tasks_move_and_exit)
 {
 	const char *paths[] = { cgroup_create(NULL, "even"), cgroup_create(NULL, "odd") };

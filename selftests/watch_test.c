@@ -2,11 +2,10 @@
 /* Watches: what each scope holds, their rows, their end, and their limits. */
 #include <pthread.h>
 #include <sys/resource.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include "lib/harness.h"
+#include "lib/setuid.h"
 
 #define RUN_MS	100
 
@@ -206,24 +205,6 @@ TEST_F(watch, foreign_is_overlap_with_outsiders)
 
 SUITE(privilege, NEED_MODULE | NEED_ROOT);
 
-/* A nameless copy of true(1) that runs as UID_STRANGER, or -1. */
-static int setuid_program(void)
-{
-	int from = MUST(open("/bin/true", O_RDONLY));
-	int to = MUST(open("/tmp", O_TMPFILE | O_WRONLY, 0700)), fd;
-	struct statvfs fs;
-
-	while (MUST(sendfile(to, from, NULL, 1 << 20)))
-		;
-	MUST(fchown(to, UID_STRANGER, UID_STRANGER));
-	MUST(fchmod(to, 04755));
-	MUST(fstatvfs(to, &fs));
-	fd = MUST(open(strf("/proc/self/fd/%d", to), O_RDONLY));
-	close(to);
-	close(from);
-	return fs.f_flag & (ST_NOSUID | ST_NOEXEC) ? -1 : fd;
-}
-
 static void run_program(int fd)
 {
 	MUST(fexecve(fd, (char *[]){ "true", NULL }, environ));
@@ -243,7 +224,7 @@ static void expect_escapes(struct __test_metadata *_metadata, int program, unsig
 
 TEST_F(privilege, privileged_exec_leaves_a_users_watch)
 {
-	int plain = MUST(open("/bin/true", O_RDONLY)), setuid = setuid_program();
+	int plain = MUST(open("/bin/true", O_RDONLY)), setuid = setuid_program("/bin/true");
 
 	if (setuid < 0)
 		SKIP(return, "/tmp runs no set-user-ID programs");
