@@ -24,6 +24,10 @@ ifdef SMT_TESTS
 obj-m += smt_fake_pmu.o smt_kernel_load.o
 smt_fake_pmu-y := module/tests/fake_pmu.o
 smt_kernel_load-y := module/tests/kernel_load.o
+ifeq ($(CONFIG_X86_64)$(CONFIG_KPROBES),yy)
+obj-m += smt_faults.o
+smt_faults-y := module/tests/faults.o
+endif
 ifdef CONFIG_KUNIT
 obj-m += smt_kunit.o
 smt_kunit-y := $(addprefix module/tests/, \

@@ -3,11 +3,11 @@
 #include <dirent.h>
 
 #include "lib/harness.h"
+#include "lib/kernel_log.h"
 
 #define MODULE		"smt_contention"
 #define OWN_FILE	"/proc/self/smt_contention"
 #define FTRACE_ENABLED	"/proc/sys/kernel/ftrace_enabled"
-#define KMEMLEAK	"/sys/kernel/debug/kmemleak"
 
 static bool is_listed(const char *path)
 {
@@ -31,28 +31,6 @@ static pid_t list_without_end(int cpu)
 	pin_to(0, cpu);
 	for (;;)
 		is_listed("/proc/self");
-}
-
-static int open_kernel_log(void)
-{
-	int fd = MUST(open("/dev/kmsg", O_RDONLY | O_NONBLOCK));
-
-	MUST(lseek(fd, 0, SEEK_END));
-	return fd;
-}
-
-/* How many of the module's messages, since the log was opened, hold a word. */
-static int times_said(int log, const char *word)
-{
-	char record[2048];
-	int count = 0;
-	ssize_t len;
-
-	while ((len = read(log, record, sizeof(record) - 1)) > 0) {
-		record[len] = '\0';
-		count += strstr(record, MODULE ": ") && strstr(record, word);
-	}
-	return count;
 }
 
 SUITE(load, NEED_MODULE | NEED_RELOAD);
@@ -97,8 +75,12 @@ TEST_F_TIMEOUT(load, without_the_proc_files, 90)
 
 TEST_F_TIMEOUT(load, with_ftrace_turned_off, 90)
 {
+	int err = write_text(FTRACE_ENABLED, "0");
+
+	if (err == EOPNOTSUPP)
+		SKIP(return, "this kernel lets nobody turn ftrace off");
 	/* The files would vanish silently, so the kernel must refuse. */
-	EXPECT_EQ(EBUSY, write_text(FTRACE_ENABLED, "0"));
+	EXPECT_EQ(EBUSY, err);
 	EXPECT_TRUE(path_exists(OWN_FILE));
 	must_write(FTRACE_ENABLED, "1");
 
@@ -195,7 +177,6 @@ static pid_t use_without_end(int cpu, pid_t target)
 TEST_F_TIMEOUT(storm, twenty_loads, 600)
 {
 	pid_t storm = fork_storm(self->first), user = use_without_end(self->sibling, storm);
-	char leaks[4096];
 
 	for (int i = 0; i < 20; i++) {
 		module_reload("");
@@ -204,19 +185,7 @@ TEST_F_TIMEOUT(storm, twenty_loads, 600)
 	EXPECT_EQ(0, waitpid(user, NULL, WNOHANG));
 	kill_child(user);
 	kill_child(storm);
-	device_close();
-	ASSERT_TRUE(EVENTUALLY(!module_unload(MODULE)));
-
-	/* An object is reported once it is five seconds old, and unchanged between two scans. */
-	if (write_text(KMEMLEAK, "scan")) {
-		note("kmemleak is off: leaks go unseen");
-		return;
-	}
-	sleep_ms(5000);
-	must_write(KMEMLEAK, "scan");
-	ASSERT_EQ(0, read_text(KMEMLEAK, leaks, sizeof(leaks)));
-	EXPECT_STREQ("", leaks);
-	note("kmemleak has scanned twice");
+	unload_and_scan_for_leaks();
 }
 
 SUITE(no_smt, NEED_MODULE | NEED_RELOAD);

@@ -93,7 +93,7 @@ int module_unload(const char *name)
 	return ERRNO_OF(syscall(SYS_delete_module, name, O_NONBLOCK));
 }
 
-void module_reload(const char *params)
+void module_remove(void)
 {
 	int err;
 
@@ -101,6 +101,13 @@ void module_reload(const char *params)
 	/* A task that was just killed may still hold the device. */
 	if (!EVENTUALLY((err = module_unload("smt_contention")) == 0 || err == ENOENT))
 		fail_test("unloading the module: %s", strerror(err));
+}
+
+void module_reload(const char *params)
+{
+	int err;
+
+	module_remove();
 	err = module_load("smt_contention", params);
 	if (err)
 		fail_test("loading the module with '%s': %s", params, strerror(err));

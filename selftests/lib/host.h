@@ -21,7 +21,9 @@ void host_restore(void);
 /* Load $SMT_MODULE, or a module that lies beside it. These return 0 or an errno. */
 int module_load(const char *name, const char *params);
 int module_unload(const char *name);
-/* Unload smt_contention if it is loaded, and load it with these parameters. */
+/* Unload smt_contention if it is loaded. */
+void module_remove(void);
+/* That, and load it with these parameters. */
 void module_reload(const char *params);
 
 /* Make a cgroup below @parent, or below the root for NULL. Returns its full path. */

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "checker.h"
+#include "fuzzer.h"
+#include "rows.h"
+#include "util.h"
+
+#define THREADS 4
+
+static void check_row(const struct smt_contention_row *row, const struct listing *before)
+{
+	if (!row_is_clean(row))
+		fail_test("row %llu is not sound", row->id);
+	if (row->tid && VAL(*row, RUN_NS) > row->now_ns)
+		fail_test("thread %d ran %llu ns out of %llu", row->tid,
+			  row->value[SMT_KEY_RUN_NS], row->now_ns);
+	for (unsigned int i = 0; i < before->count; i++)
+		if (before->row[i].id == row->id && !row_never_fell(&before->row[i], row))
+			fail_test("row %llu fell", row->id);
+}
+
+static unsigned int check_list(struct listing *before, unsigned long command, uint32_t flags)
+{
+	struct listing now = list_rows(device_fd(), command, flags, 0);
+
+	for (unsigned int i = 0; i < now.count; i++)
+		check_row(&now.row[i], before);
+	listing_free(before);
+	*before = now;
+	return now.count;
+}
+
+static void check_cores(void)
+{
+	struct listing list = list_rows(device_fd(), SMT_IOC_CORES, 0, 0);
+
+	for (const struct smt_contention_core *core = list.core; core < list.core + list.count;
+	     core++) {
+		uint64_t by_level = 0, by_thread = 0;
+
+		for (unsigned int i = 0; i < core->nr_threads; i++) {
+			by_level += (i + 1) * core->level_ns[i + 1];
+			by_thread += core->busy_ns[i];
+			if (core->shared_ns[i] > core->busy_ns[i])
+				fail_test("CPU %u was shared for longer than busy", core->cpu[i]);
+		}
+		if (by_level != by_thread)
+			fail_test("the levels of CPU %u's core miss its busy time", core->cpu[0]);
+	}
+	listing_free(&list);
+}
+
+unsigned int check_all_rows(void)
+{
+	static struct listing threads, processes, cgroups;
+	static uint64_t last_epoch;
+	uint64_t epoch = module_info().epoch;
+
+	if (epoch != last_epoch) {
+		listing_free(&threads);
+		listing_free(&processes);
+		listing_free(&cgroups);
+		threads = processes = cgroups = (struct listing){};
+		last_epoch = epoch;
+	}
+	check_cores();
+	return check_list(&threads, SMT_IOC_TASKS, 0) +
+	       check_list(&processes, SMT_IOC_TASKS, SMT_QUERY_PROCESS) +
+	       check_list(&cgroups, SMT_IOC_CGROUPS, 0);
+}
+
+static void *work(void *stays)
+{
+	burn_ms(1);
+	while (stays)
+		pause();
+	return NULL;
+}
+
+static _Noreturn void raise_family(void)
+{
+	pthread_t thread;
+
+	closefrom(STDERR_FILENO + 1);
+	raise(SIGSTOP);
+	for (uintptr_t i = 0; i < THREADS; i++)
+		if (pthread_create(&thread, NULL, work, (void *)(i % 2)) ||
+		    (i % 2 == 0 && pthread_join(thread, NULL)))
+			fail_test("cannot start a thread");
+	raise(SIGSTOP);
+	_exit(0);
+}
+
+/* Open a watch at a moment when the process's row is known to the nanosecond. */
+static int watch_from(pid_t pid, struct smt_contention_row *start)
+{
+	for (;;) {
+		int watch;
+
+		*start = process_row(pid);
+		watch = MUST(watch_open(SMT_SCOPE_PROCESS, pid, SMT_WATCH_THREADS));
+		if (VAL(process_row(pid), RUN_NS) == VAL(*start, RUN_NS))
+			return watch;
+		close(watch);
+	}
+}
+
+static bool equals_its_threads(pid_t pid, struct smt_contention_row start, int watch)
+{
+	struct smt_contention_row rest = row_since(process_row(pid), start);
+	struct listing list = list_rows(watch, SMT_IOC_WATCH_THREADS, 0, 0);
+	bool equal = list.count == THREADS + 1;
+
+	for (unsigned int i = 0; i < list.count; i++)
+		rest = row_since(rest, list.row[i]);
+	for (int key = SMT_KEY_RUN_NS; key <= SMT_KEY_OVERLAP_OTHER_NS; key++)
+		equal &= !rest.value[key];
+	listing_free(&list);
+	return equal;
+}
+
+/* A watch's members are charged apart from the process's records, so the sums are independent. */
+void check_process_sum(void)
+{
+	struct smt_contention_row start;
+	pid_t pid = fork_child();
+	int watch;
+
+	if (!pid)
+		raise_family();
+	MUST(waitpid(pid, NULL, WUNTRACED));
+	watch = watch_from(pid, &start);
+	MUST(kill(pid, SIGCONT));
+	MUST(waitpid(pid, NULL, WUNTRACED));
+	/* Its threads take a moment more to leave their CPUs. */
+	if (!EVENTUALLY(equals_its_threads(pid, start, watch)))
+		fail_test("process %d is not the sum of its threads; the watch missed %llu", pid,
+			  watch_total(watch).total.missed);
+	close(watch);
+	kill_child(pid);
+}

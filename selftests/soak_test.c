@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Everything at once, for SMT_SOAK_SECONDS and until each actor has had a turn.
+ * An actor is a process that repeats one step, and exits if it sees anything
+ * wrong. The guest's runner fails the job if the kernel warns.
+ */
+#include <dirent.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "lib/checker.h"
+#include "lib/fuzzer.h"
+#include "lib/harness.h"
+#include "lib/kernel_log.h"
+
+#define SMT_CONTROL	"/sys/devices/system/cpu/smt/control"
+#define TRACING		"/sys/kernel/tracing/"
+#define FUZZ_BATCH	200
+#define REPORT_SECONDS	30
+
+/* Those before FUZZ make the kernel patch its own code. */
+enum { RELOAD, HOTPLUG, TRACE, PERF, PMU, FUZZ, CHECK, READ, CGROUPS, STRESS, FORK, NR_ACTORS };
+
+static struct {
+	_Atomic uint64_t steps[NR_ACTORS];
+	_Atomic uint64_t rows;
+	/* Those who must not see the module go in the middle of a step. */
+	_Atomic int users;
+	_Atomic bool reloading, ending;
+	_Atomic pid_t forker;
+} *soak;
+
+static const char *top_cgroup;
+static int last_cpu;
+
+static void begin_use(void)
+{
+	for (soak->users++; soak->reloading; soak->users++) {
+		soak->users--;
+		sleep_ms(100);
+	}
+}
+
+static void end_use(void)
+{
+	device_close();
+	soak->users--;
+}
+
+static void reload(uint64_t step)
+{
+	static const char *const params[] = { "", "proc=0 pmu=all", "proc=0 pmu=watched", "proc=0" };
+
+	soak->reloading = true;
+	while (soak->users)
+		sleep_ms(20);
+	module_reload(params[step % ARRAY_SIZE(params)]);
+	soak->reloading = false;
+}
+
+/* One CPU or every second thread, off and on again. */
+static void hotplug(uint64_t step)
+{
+	bool smt = step % 2;
+	const char *path = smt ? SMT_CONTROL : strf("/sys/devices/system/cpu/cpu%d/online", last_cpu);
+
+	must_write(path, smt ? "off" : "0");
+	sleep_ms(100);
+	must_write(path, smt ? "on" : "1");
+}
+
+static void fuzz(uint64_t step)
+{
+	struct fuzz_counts counts = {};
+
+	if (!step)
+		fuzzer_start(atol(getenv("SMT_SEED") ?: "1"));
+	begin_use();
+	for (fuzzer_run(FUZZ_BATCH, &counts); !soak->reloading && !soak->ending; soak->steps[FUZZ]++)
+		fuzzer_run(FUZZ_BATCH, &counts);
+	fuzzer_let_go();
+	end_use();
+}
+
+static void check(uint64_t step)
+{
+	begin_use();
+	soak->rows += check_all_rows();
+	check_process_sum();
+	soak->rows += check_all_rows();
+	end_use();
+}
+
+/* Unlike the others it does not wait for a reload, and so races with it. */
+static void read_and_watch(uint64_t step)
+{
+	struct smt_contention_watch request = {
+		.size = sizeof(request),
+		.flags = SMT_WATCH_THREADS | SMT_WATCH_NEIGHBOURS,
+		.scope = SMT_SCOPE_TREE,
+		.pid = soak->forker,
+	};
+	int device = open(SMT_CONTENTION_DEVICE, O_RDONLY);
+	int watch = ioctl(device, SMT_IOC_WATCH, &request);
+	DIR *dir = opendir("/proc/self");
+	struct smt_contention_row row;
+
+	if (!parse_file(process_file(soak->forker), &row, NULL) && !row_is_sound(&row))
+		fail_test("the file is not sound");
+	while (readdir(dir))
+		;
+	closedir(dir);
+	sleep_ms(100);
+	close(watch);
+	close(device);
+}
+
+static void change_pmu_mode(uint64_t step)
+{
+	write_text(MODULE_PARAMS "pmu", step % 3 ? "all" : "off");
+}
+
+static void churn_cgroups(uint64_t step)
+{
+	const char *path = strdupa(strf("%s/inner", top_cgroup));
+
+	MUST(mkdir(path, 0755));
+	cgroup_enter(path, soak->forker);
+	sleep_ms(100);
+	cgroup_enter(top_cgroup, soak->forker);
+	cgroup_remove(path);
+}
+
+/* On the very functions and tracepoints that the module uses. */
+static void trace(uint64_t step)
+{
+	must_write(TRACING "current_tracer", "function");
+	must_write(TRACING "events/sched/sched_switch/enable", "1");
+	sleep_ms(1000);
+	must_write(TRACING "events/sched/sched_switch/enable", "0");
+	must_write(TRACING "current_tracer", "nop");
+}
+
+static void run_program(const char *command)
+{
+	char output[900];
+
+	if (!system(strf("cd /tmp && %s >soak-%d.log 2>&1", command, getpid())))
+		return;
+	read_text(strf("/tmp/soak-%d.log", getpid()), output, sizeof(output));
+	fail_test("%s: %s", command, output);
+}
+
+static void perf_stat(uint64_t step)
+{
+	run_program("perf stat -e task-clock,context-switches,cycles,instructions sleep 1");
+}
+
+static void stress(uint64_t step)
+{
+	/* It refuses the exec load to root. */
+	if (!step)
+		become_user(UID_STRANGER);
+	run_program("stress-ng --timeout 5 --fork 1 --clone 1 --clone-max 8 --exec 1 --exec-max 1 "
+		    "--pthread 1 --pthread-max 8 --switch 1");
+}
+
+static int exit_at_once(void *arg)
+{
+	return 0;
+}
+
+/* The cheapest task that there is: a process that shares all it can. */
+static void fork_quickly(uint64_t step)
+{
+	static char stack[16384] __attribute__((aligned(16)));
+	int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_VFORK | SIGCHLD;
+
+	soak->forker = getpid();
+	for (int i = 0; i < 20; i++)
+		wait_child(MUST(clone(exit_at_once, stack + sizeof(stack), flags, NULL)));
+}
+
+static const struct actor {
+	const char *name;
+	void (*step)(uint64_t step);
+	unsigned int pause_ms;
+	int nice;
+} actors[NR_ACTORS] = {
+	[RELOAD] = { "reload", reload, 2000, -15 },
+	[HOTPLUG] = { "hotplug", hotplug, 4000, -15 },
+	[FUZZ] = { "fuzz", fuzz, 0, -3 },
+	[CHECK] = { "check", check, 1000, -10 },
+	[READ] = { "read", read_and_watch, 1000, -5 },
+	[CGROUPS] = { "cgroups", churn_cgroups, 1000, 0 },
+	[TRACE] = { "trace", trace, 15000, -10 },
+	[PERF] = { "perf", perf_stat, 60000, 0 },
+	[PMU] = { "pmu", change_pmu_mode, 3000, 0 },
+	[STRESS] = { "stress", stress, 30000, 0 },
+	[FORK] = { "fork", fork_quickly, 0, 0 },
+};
+
+static pid_t start_actor(int i)
+{
+	pid_t pid = fork_child();
+
+	if (pid)
+		return pid;
+	pin_to(0, -1);
+	MUST(setpriority(PRIO_PROCESS, 0, actors[i].nice));
+	while (i != FORK && !soak->forker)
+		sleep_ms(10);
+	while (!soak->ending) {
+		actors[i].step(soak->steps[i]);
+		soak->steps[i]++;
+		for (unsigned int ms = 0; ms < actors[i].pause_ms && !soak->ending; ms += 500)
+			sleep_ms(500);
+	}
+	/* Others still refer to it. */
+	while (i == FORK)
+		pause();
+	_exit(0);
+}
+
+static uint64_t forks(void)
+{
+	return read_number("/proc/stat", "processes ");
+}
+
+static void report(const char *when, unsigned int seconds, uint64_t forked)
+{
+	note("%s, %u s: %llu reloads, %llu hotplugs, %llu forks, %llu fuzzed ioctls, %llu rows checked",
+	     when, seconds, (unsigned long long)soak->steps[RELOAD],
+	     2ULL * soak->steps[HOTPLUG], (unsigned long long)forked,
+	     (unsigned long long)soak->steps[FUZZ] * FUZZ_BATCH, (unsigned long long)soak->rows);
+}
+
+static bool all_had_a_turn(int first)
+{
+	for (int i = first; i < NR_ACTORS; i++)
+		if (!soak->steps[i])
+			return false;
+	return true;
+}
+
+static void prepare_host(void)
+{
+	cpu_set_t cpus = online_cpus();
+
+	for_each_cpu(cpu, &cpus)
+		last_cpu = cpu;
+	top_cgroup = cgroup_create(NULL, "soak");
+	must_write(TRACING "set_ftrace_filter", "proc_t*id_base_*");
+	soak = shared_alloc(sizeof(*soak));
+	device_close();
+}
+
+static void run_actors(struct __test_metadata *_metadata, int first)
+{
+	unsigned int wanted = atoi(getenv("SMT_SOAK_SECONDS") ?: "10"), seconds = 0;
+	uint64_t start = monotonic_ns(), forks_before = forks();
+	pid_t pid[NR_ACTORS];
+
+	prepare_host();
+	for (int i = first; i < NR_ACTORS; i++)
+		pid[i] = start_actor(i);
+	for (unsigned int next = REPORT_SECONDS; seconds < wanted || !all_had_a_turn(first);) {
+		sleep_ms(1000);
+		for (int i = first; i < NR_ACTORS; i++) {
+			ASSERT_EQ(0, waitpid(pid[i], NULL, WNOHANG))
+				TH_LOG("the actor '%s' has failed", actors[i].name);
+		}
+		seconds = (monotonic_ns() - start) / NS_PER_SEC;
+		if (seconds >= next) {
+			report("so far", seconds, forks() - forks_before);
+			next += REPORT_SECONDS;
+		}
+	}
+
+	soak->ending = true;
+	for (int i = first; i < FORK; i++)
+		ASSERT_EQ(0, wait_child(pid[i]));
+	kill_child(pid[FORK]);
+	report("in all", seconds, forks() - forks_before);
+	close(MUST(open(TRACING "set_ftrace_filter", O_WRONLY | O_TRUNC)));
+	unload_and_scan_for_leaks();
+}
+
+SUITE(soak, NEED_MODULE | NEED_RELOAD | NEED_CGROUPS | NEED_SMT);
+
+TEST_F_TIMEOUT(soak, everything, 7 * 86400)
+{
+	run_actors(_metadata, RELOAD);
+}
+
+/* When its CPUs run in parallel, QEMU now and then executes a breakpoint that a patch removed. */
+TEST_F_TIMEOUT(soak, without_patching, 7 * 86400)
+{
+	run_actors(_metadata, FUZZ);
+}
+
+TEST_HARNESS_MAIN
