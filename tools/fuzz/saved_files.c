@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each reader of saved files either refuses with a reason, or gives what can be used. */
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "calibration.h"
+#include "record.h"
+#include "regions.h"
+
+static FILE *sink(void)
+{
+	static FILE *stream;
+
+	return stream = stream ?: fopen("/dev/null", "we");
+}
+
+static bool use_record(struct saved *saved)
+{
+	struct record record = { 0 };
+	bool ok = record_read(saved, &record);
+
+	if (ok)
+		record_write(sink(), &record, NULL);
+	record_free(&record);
+	return ok;
+}
+
+static bool use_calibration(struct saved *saved)
+{
+	static struct calibration calibration;
+
+	calibration.nr = 0;
+	if (!calibration_read(saved, &calibration))
+		return false;
+	calibration_yield(&calibration, "program");
+	calibration_write(sink(), &calibration);
+	return true;
+}
+
+static bool use_regions(struct saved *saved)
+{
+	struct regions regions = { 0 };
+	struct smtstat__origin origin;
+	bool ok = regions_read(saved, &origin, &regions);
+
+	if (ok) {
+		regions_sort(&regions);
+		regions_merge(&regions);
+	}
+	regions_free(&regions);
+	return ok;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static bool (*const readers[])(struct saved *) = { use_record, use_calibration, use_regions };
+
+	for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
+		struct saved saved = { 0 };
+		bool ok;
+
+		saved_parse(&saved, (const char *)data, size);
+		ok = readers[i](&saved);
+		assert(ok == saved_ok(&saved));
+		saved_close(&saved);
+	}
+	return 0;
+}
