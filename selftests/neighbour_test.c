@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who a watch's threads ran beside. */
+#include <sys/utsname.h>
+
 #include "lib/harness.h"
 
 #define NEEDS	(NEED_MODULE | NEED_CGROUPS | NEED_SMT | NEED_CORES)
@@ -79,6 +81,7 @@ TEST_F(neighbours, inside_the_watch_are_marked)
 
 TEST_F(neighbours, softirq_has_its_own_row)
 {
+	struct utsname kernel;
 	struct listing list;
 	uint64_t spun;
 	int watch;
@@ -88,8 +91,13 @@ TEST_F(neighbours, softirq_has_its_own_row)
 				SMT_WATCH_NEIGHBOURS));
 	spun = kernel_spin("softirq", self->sibling, 100);
 	list = final_neighbours(_metadata, watch);
-	/* Some bursts may go to ksoftirqd, which is a thread. */
-	EXPECT_GE(flagged_ns(&list, SMT_ROW_SOFTIRQ), spun / 2);
+	/* Some bursts may go to ksoftirqd, which is a thread. On PREEMPT_RT they all do. */
+	MUST(uname(&kernel));
+	if (strstr(kernel.version, "PREEMPT_RT")) {
+		EXPECT_EQ(0, flagged_ns(&list, SMT_ROW_SOFTIRQ));
+	} else {
+		EXPECT_GE(flagged_ns(&list, SMT_ROW_SOFTIRQ), spun / 2);
+	}
 	EXPECT_GE(flagged_ns(&list, SMT_ROW_KERNEL), spun * 95 / 100);
 }
 

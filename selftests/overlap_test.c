@@ -150,13 +150,25 @@ static double kernel_percent(int cpu, int sibling, const char *context)
 	return share;
 }
 
-/* From here on the bounds are wide above: the spin is only a part of the kernel's work. */
 TEST_F(overlap, kind_kernel_thread)
 {
+	struct smt_contention_row row;
+	struct load *victim;
+	struct run_time ran;
+
 	REQUIRE(NEED_KERNEL_LOAD);
-	EXPECT_NEAR(110, kernel_percent(self->first, self->sibling, "kthread"), 15);
+	victim = LOAD(.cpu = self->first);
+	ran.most_ns = cpu_busy_ns(self->sibling);
+	row = thread_row(victim->tid);
+	ran.least_ns = kernel_spin("kthread", self->sibling, RUN_MS / 2);
+	row = row_since(thread_row(victim->tid), row);
+	/* The scheduler adds the thread's time at its last switch. */
+	sleep_ms(200);
+	ran.most_ns = cpu_busy_ns(self->sibling) - ran.most_ns;
+	EXPECT_RAN(ran, VAL(row, OVERLAP_KERNEL_NS), 5);
 }
 
+/* From here on the bounds are wide above: the spin is only a part of the kernel's work. */
 TEST_F(overlap, softirq_counts_as_kernel)
 {
 	REQUIRE(NEED_KERNEL_LOAD);
