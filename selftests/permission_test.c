@@ -50,7 +50,8 @@ static void make_change(pid_t pid, enum change change)
 	if (change == UNCHANGED)
 		return;
 	MUST(kill(pid, SIGCONT));
-	if (!EVENTUALLY(!stat(strf("/proc/%d/io", pid), &st) && !st.st_uid && task_state(pid) == 'S'))
+	if (!EVENTUALLY(!stat(strf("/proc/%d/io", pid), &st) && !st.st_uid &&
+			task_state(pid) == 'S'))
 		fail_test("task %d has not changed", pid);
 }
 
@@ -155,7 +156,7 @@ static bool can_watch(int fd)
 	if (ioctl(fd, SMT_IOC_WATCH_TOTAL, &request))
 		return false;
 	if (row.threads + request.escaped != 1 || !row_is_clean(&row))
-		fail_test("the watch has %u threads, and %llu escaped", row.threads, request.escaped);
+		fail_test("%u threads watched, %llu escaped", row.threads, request.escaped);
 	return row.threads;
 }
 

@@ -49,7 +49,9 @@ static void end_use(void)
 
 static void reload(uint64_t step)
 {
-	static const char *const params[] = { "", "proc=0 pmu=all", "proc=0 pmu=watched", "proc=0" };
+	static const char *const params[] = {
+		"", "proc=0 pmu=all", "proc=0 pmu=watched", "proc=0"
+	};
 
 	soak->reloading = true;
 	while (soak->users)
@@ -62,7 +64,8 @@ static void reload(uint64_t step)
 static void hotplug(uint64_t step)
 {
 	bool smt = step % 2;
-	const char *path = smt ? SMT_CONTROL : strf("/sys/devices/system/cpu/cpu%d/online", last_cpu);
+	const char *path = smt ? SMT_CONTROL :
+				 strf("/sys/devices/system/cpu/cpu%d/online", last_cpu);
 
 	must_write(path, smt ? "off" : "0");
 	sleep_ms(100);
@@ -76,7 +79,8 @@ static void fuzz(uint64_t step)
 	if (!step)
 		fuzzer_start(atol(getenv("SMT_SEED") ?: "1"));
 	begin_use();
-	for (fuzzer_run(FUZZ_BATCH, &counts); !soak->reloading && !soak->ending; soak->steps[FUZZ]++)
+	fuzzer_run(FUZZ_BATCH, &counts);
+	for (; !soak->reloading && !soak->ending; soak->steps[FUZZ]++)
 		fuzzer_run(FUZZ_BATCH, &counts);
 	fuzzer_let_go();
 	end_use();
@@ -229,7 +233,7 @@ static uint64_t forks(void)
 
 static void report(const char *when, unsigned int seconds, uint64_t forked)
 {
-	note("%s, %u s: %llu reloads, %llu hotplugs, %llu forks, %llu fuzzed ioctls, %llu rows checked",
+	note("%s, %u s: %llu reloads, %llu hotplugs, %llu forks, %llu fuzzed ioctls, %llu rows read",
 	     when, seconds, (unsigned long long)soak->steps[RELOAD],
 	     2ULL * soak->steps[HOTPLUG], (unsigned long long)forked,
 	     (unsigned long long)soak->steps[FUZZ] * FUZZ_BATCH, (unsigned long long)soak->rows);

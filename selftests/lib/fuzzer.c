@@ -250,7 +250,8 @@ static void check_info(const struct smt_contention_info *info)
 		     all_are(info->reserved, 0, sizeof(info->reserved));
 
 	for (size_t i = 0; i < COUNT(info->counter); i++)
-		clean &= !info->counter[i].reserved && !is_kernel_address(info->counter[i].config) &&
+		clean &= !info->counter[i].reserved &&
+			 !is_kernel_address(info->counter[i].config) &&
 			 is_padded(info->counter[i].name, sizeof(info->counter[i].name));
 	if (!clean)
 		wrong(SMT_IOC_INFO, "the reply holds stray bytes");

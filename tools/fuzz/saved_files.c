@@ -54,7 +54,9 @@ static bool use_regions(struct saved *saved)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static bool (*const readers[])(struct saved *) = { use_record, use_calibration, use_regions };
+	static bool (*const readers[])(struct saved *) = {
+		use_record, use_calibration, use_regions
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
 		struct saved saved = { 0 };

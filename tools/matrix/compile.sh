@@ -44,7 +44,7 @@ configure() {
 for_config() {
 	configure "$@" &&
 		build "$1" "$TOP/build/matrix/$1/linux" CC="$2" KBUILD_MODPOST_WARN=1 2>&1 |
-		sed -E '/modpost|Module.symvers|unresolved symbol|dependencies or modversions|own risk|KBUILD_MODPOST_WARN/d'
+		sed -E '/modpost|symvers|unresolved symbol|modversions|own risk|MODPOST_WARN/d'
 }
 
 build_case() {
