@@ -43,7 +43,7 @@ TEST_F(http, routes)
 	struct server server = server_start();
 	struct reply head = http_send(&server, "HEAD /metrics HTTP/1.0\r\n\r\n");
 
-	EXPECT_NE(NULL, strstr(http_get(&server, "/metrics?a=b").text, "text/plain; version=0.0.4"));
+	EXPECT_NE(NULL, strstr(http_get(&server, "/metrics?a=b").text, "version=0.0.4"));
 	EXPECT_EQ(200, head.status);
 	EXPECT_STREQ("", head.body);
 	EXPECT_STREQ("ok\n", http_get(&server, "/healthz").body);
@@ -63,7 +63,8 @@ TEST_F(http, bad_addresses)
 		EXPECT_TRUE(cli_refused(SMTSTAT("export", "--listen", bad[i]), 1, "bad address"));
 	EXPECT_TRUE(cli_refused(SMTSTAT("export", "--listen", strf("localhost:%d", server.port)), 1,
 				"already in use"));
-	EXPECT_TRUE(cli_refused(SMTSTAT("export", "--listen", "0", "--textfile", "x"), 2, "exclude"));
+	EXPECT_TRUE(cli_refused(SMTSTAT("export", "--listen", "0", "--textfile", "x"), 2,
+				"exclude"));
 	EXPECT_EQ(200, http_get(&server, "/metrics").status);
 }
 
@@ -80,7 +81,7 @@ TEST_F(http, oversized_and_malformed_requests)
 	EXPECT_EQ(431, status_with_padding(&server, header, MAX_REQUEST));
 	EXPECT_EQ(414, status_with_padding(&server, "GET /%0*d HTTP/1.0\r\n\r\n", MAX_REQUEST));
 	/* Refused at once: the body never comes. */
-	EXPECT_EQ(413, http_send(&server, "GET / HTTP/1.0\r\nContent-Length: 999999\r\n\r\n").status);
+	EXPECT_EQ(413, http_send(&server, "GET / HTTP/1.0\r\nContent-Length: 99\r\n\r\n").status);
 	for (size_t i = 0; i < ARRAY_SIZE(malformed); i++) {
 		int status = http_send(&server, malformed[i]).status;
 

@@ -204,7 +204,8 @@ void kubelet_remove_pod(unsigned int pod)
 {
 	glob_t found;
 
-	if (glob(strf(KUBELET_LOGS "/{pods/ns_,containers/}pod-%u_*", pod), GLOB_BRACE, NULL, &found))
+	if (glob(strf(KUBELET_LOGS "/{pods/ns_,containers/}pod-%u_*", pod), GLOB_BRACE, NULL,
+		 &found))
 		fail_test("the kubelet has no pod %u", pod);
 	for (size_t i = 0; i < found.gl_pathc; i++)
 		MUST(remove(found.gl_pathv[i]));

@@ -10,7 +10,9 @@ if [ -e .git ]; then
 	sources() { git ls-files -z; }
 	: "${SOURCE_DATE_EPOCH:=$(git log -1 --format=%ct)}"
 else
-	sources() { find . \( -path ./build -o -samefile "$out" \) -prune -o ! -type d -printf '%P\0'; }
+	sources() {
+		find . \( -path ./build -o -samefile "$out" \) -prune -o ! -type d -printf '%P\0'
+	}
 	: "${SOURCE_DATE_EPOCH:=$(stat -c %Y VERSION)}"
 fi
 

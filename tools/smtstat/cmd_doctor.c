@@ -123,7 +123,8 @@ static json_object *counter_json(const struct smt_contention_counter *counter)
 	put_text(object, "key", smtstat_key_name(counter->key) ?: "");
 	put_text(object, "event", counter->name);
 	put_integer(object, "config", counter->config);
-	put_text(object, "state", counter->state < ARRAY_SIZE(states) ? states[counter->state] : "");
+	put_text(object, "state",
+		 counter->state < ARRAY_SIZE(states) ? states[counter->state] : "");
 	put_text(object, "error", counter->error ? strerror((int)counter->error) : "");
 	put_integer(object, "cpus", counter->cpus);
 	return object;

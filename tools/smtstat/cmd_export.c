@@ -30,7 +30,8 @@ struct export_command {
 
 static __noreturn void help(void)
 {
-	puts("Usage: smtstat export [--listen [ADDRESS:]PORT | --textfile FILE [interval [count]]]\n\n"
+	puts("Usage: smtstat export [--listen [ADDRESS:]PORT]\n"
+	     "       smtstat export --textfile FILE [interval [count]]\n\n"
 	     "Give Prometheus metrics for the host, its cores, cgroups and pods. With no\n"
 	     "option, print them once. It needs CAP_PERFMON.\n\n"
 	     "Options:\n"

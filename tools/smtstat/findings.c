@@ -44,7 +44,8 @@ static struct finding check_headers(const struct facts *facts)
 	bool built = facts->loaded || facts->file[0];
 
 	if (facts->headers)
-		return found(STATUS_OK, "present", "the headers of %s are installed", facts->release);
+		return found(STATUS_OK, "present", "the headers of %s are installed",
+			     facts->release);
 	return found(built ? STATUS_WARN : STATUS_FAIL, "no-headers",
 		     "%s has no headers here, so the module cannot be %s\n"
 		     "install linux-headers-%s (kernel-devel on Red Hat and SUSE)",
@@ -90,6 +91,12 @@ static struct finding check_signing(const struct facts *facts)
 		     "once it is installed, run this as root to check its key", by);
 }
 
+static bool lacks_abi(const struct facts *facts)
+{
+	return facts->device_error == -EPROTO || facts->device_error == -ENOTTY ||
+	       facts->device_error == -E2BIG;
+}
+
 static struct finding check_module(const struct facts *facts)
 {
 	if (!facts->loaded && facts->file[0])
@@ -102,7 +109,7 @@ static struct finding check_module(const struct facts *facts)
 	if (!facts->loaded)
 		return found(STATUS_FAIL, "not-installed", "it is neither loaded nor installed\n"
 			     "install smt-contention-dkms, or run 'make install' in the source");
-	if (facts->device_error == -ENODEV || facts->device_error == -EACCES)
+	if (facts->device_error && !lacks_abi(facts))
 		return found(STATUS_FAIL, "no-device", "its device cannot be opened\n%s",
 			     facts->device_advice);
 	return found(STATUS_OK, "loaded", "version %s is loaded", facts->loaded_version);
@@ -119,16 +126,18 @@ static struct finding check_abi(const struct facts *facts)
 	const char *upgrade = strcmp(facts->file_version, SMT_VERSION) ?
 			      "install the module of version " SMT_VERSION ", then run" : "run";
 
-	if (facts->device_error == -ENODEV || facts->device_error == -EACCES)
+	if (facts->device_error && !lacks_abi(facts))
 		return needs_module();
 	if (facts->device_error || strverscmp(version, SMT_VERSION) < 0)
 		return found(facts->device_error ? STATUS_FAIL : STATUS_WARN, "old-module",
 			     "the loaded module (%s) is older than smtstat " SMT_VERSION "%s\n"
 			     "%s '" RELOAD "'", version,
 			     facts->device_error ? ", and lacks its ABI" : "", upgrade);
-	if (differ(version, facts->file_version) || differ(facts->loaded_source, facts->file_source))
+	if (differ(version, facts->file_version) ||
+	    differ(facts->loaded_source, facts->file_source))
 		return found(STATUS_WARN, "not-reloaded",
-			     "the loaded module is not the one in %s\nrun '" RELOAD "'", facts->file);
+			     "the loaded module is not the one in %s\nrun '" RELOAD "'",
+			     facts->file);
 	return found(STATUS_OK, "compatible", "the module has ABI %u, and smtstat needs %u",
 		     facts->info.abi, SMT_CONTENTION_ABI);
 }
@@ -140,8 +149,8 @@ static struct finding check_proc(const struct facts *facts)
 	if (facts->info.proc_error)
 		return found(STATUS_WARN, "hook-failed",
 			     "ftrace cannot add /proc/PID/smt_contention (%s); smtstat works\n"
-			     "see 'dmesg | grep smt_contention', set kernel.ftrace_enabled=1, remove "
-			     "any probe on proc_tgid_base_lookup, and reload",
+			     "see 'dmesg | grep smt_contention', set kernel.ftrace_enabled=1, "
+			     "remove any probe on proc_tgid_base_lookup, and reload",
 			     strerror((int)facts->info.proc_error));
 	if (!(facts->info.features & SMT_FEATURE_PROC))
 		return found(STATUS_WARN, "turned-off",
@@ -215,12 +224,14 @@ static struct finding check_pmu(const struct facts *facts)
 	if (facts->device_error)
 		return needs_module();
 	if (info->pmu_mode == SMT_PMU_OFF)
-		return found(STATUS_WARN, "turned-off", "with pmu=off no cycles or stalls are counted\n"
+		return found(STATUS_WARN, "turned-off",
+			     "with pmu=off no cycles or stalls are counted\n"
 			     "for those, write 'basic' to " PARAMETERS "pmu");
 	if (!(info->features & SMT_FEATURE_PMU))
 		return found(STATUS_WARN, "absent",
 			     "there are no hardware counters, so lost time rests on a yield\n"
-			     "%srun 'smtstat calibrate'", facts->vm ? "give the VM a PMU, or " : "");
+			     "%srun 'smtstat calibrate'",
+			     facts->vm ? "give the VM a PMU, or " : "");
 	if (busy)
 		return found(STATUS_WARN, "busy", "others hold every counter, so %s has none\n"
 			     "stop other users of perf, or set kernel.nmi_watchdog=0", busy->name);

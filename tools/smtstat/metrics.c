@@ -91,7 +91,7 @@ char *metric_labels(const char *const *pairs)
 	for (const char *const *text = pairs; *text; text++)
 		size += 2 * strlen(*text) + strlen("=\"");
 	labels = xcalloc(size, 1);
-	for (out = labels; *pairs; pairs += 2) {
+	for (out = labels; pairs[0] && pairs[1]; pairs += 2) {
 		out += sprintf(out, "%s%s=\"", out == labels ? "" : ",", pairs[0]);
 		for (const char *in = pairs[1]; *in; in++) {
 			if (*in == '"' || *in == '\\')

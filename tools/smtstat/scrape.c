@@ -69,8 +69,12 @@ static struct listing listing_of(const struct reading *reading)
 static void cgroup_deltas(const struct reading *last, const struct reading *now,
 			  struct usage_list *deltas)
 {
-	struct listing before = listing_of(last), after = listing_of(now);
+	struct listing before, after;
 
+	if (!now->cgroups.nr)
+		return;
+	before = listing_of(last);
+	after = listing_of(now);
 	model_deltas(&before, &after, 0, deltas);
 	for (size_t i = 0; i < deltas->nr; i++)
 		deltas->usage[i].path = now->cgroups.usage[deltas->usage[i].row.path_offset].path;

@@ -110,8 +110,8 @@ static int name_pods(void)
 		sprintf(path, "pods/" NAMESPACE "_" POD_NAME "_%032x", pod, pod);
 		err |= mkdir(path, 0700);
 		for (unsigned int i = 0; i < ARRAY_SIZE(containers); i++) {
-			sprintf(path, "containers/" POD_NAME "_" NAMESPACE "_%s-%032x%032x.log", pod,
-				containers[i], pod, i);
+			sprintf(path, "containers/" POD_NAME "_" NAMESPACE "_%s-%032x%032x.log",
+				pod, containers[i], pod, i);
 			err |= symlink("0.log", path);
 		}
 	}
@@ -153,8 +153,10 @@ TEST_F(node, scrape_of_250_pods_and_256_cpus)
 	TH_LOG("%zu bytes", strlen(text));
 	EXPECT_LT(strlen(text), 2000000U);
 	EXPECT_NE(NULL, strstr(text, "\nsmt_pod_sibling_stall_cycles_total{namespace=\"" NAMESPACE
-			       "\",pod=\"checkout-api-7d9f8b6c5d-00249\",container=\"istio-proxy\"}"));
-	EXPECT_NE(NULL, strstr(text, "\nsmt_core_seconds_total{core=\"127,255\",busy_threads=\"2\"}"));
+			       "\",pod=\"checkout-api-7d9f8b6c5d-00249\","
+			       "container=\"istio-proxy\"}"));
+	EXPECT_NE(NULL, strstr(text, "\nsmt_core_seconds_total{core=\"127,255\","
+			       "busy_threads=\"2\"}"));
 	free(text);
 }
 
@@ -182,7 +184,8 @@ TEST_F(node, estimates_add_up_by_basis)
 	SET(second.cgroups.usage[0].row, RUN_NS, 9 * SECOND);
 	exporter_enter(&self->exporter, &first);
 	exporter_enter(&self->exporter, &second);
-	EXPECT_NEAR(0.5, value_of(&self->exporter, "smt_lost_seconds_total{basis=\"observed\"}"), 0);
+	EXPECT_NEAR(0.5, value_of(&self->exporter, "smt_lost_seconds_total{basis=\"observed\"}"),
+		    0);
 	EXPECT_NEAR(3, value_of(&self->exporter, "smt_lost_seconds_total{basis=\"assumed\"}"), 0);
 }
 

@@ -18,7 +18,8 @@ _smtstat_words() {
 	--cgroup) find /sys/fs/cgroup -type d -printf '/%P\n' 2>/dev/null ;;
 	-o | --columns)
 		chosen=${3%"${3##*[,+]}"}
-		_smtstat_section Columns "${help[@]}" | awk -v chosen="$chosen" '{ print chosen $1 }'
+		_smtstat_section Columns "${help[@]}" |
+			awk -v chosen="$chosen" '{ print chosen $1 }'
 		;;
 	*)
 		if [[ $3 = -* ]]; then

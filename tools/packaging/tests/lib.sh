@@ -59,7 +59,8 @@ make_out() {
 
 # The arguments for QEMU that let a guest call mount_peer NAME.
 share_peer() {
-	echo "-virtfs local,security_model=none,readonly=on,mount_tag=$1,path=$("$TESTS/peer.sh" "$1")"
+	printf '%s' "-virtfs local,security_model=none,readonly=on,mount_tag=$1,path="
+	"$TESTS/peer.sh" "$1"
 }
 
 mount_peer() {

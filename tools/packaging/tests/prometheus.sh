@@ -59,7 +59,8 @@ node_exporter_reads_the_textfile() {
 
 query_finds_the_contended_pod() {
 	answer pod:smt_overlap_other:ratio_rate5m |
-		jq -c 'map({(.metric.namespace + "/" + .metric.pod): (.value[1] | tonumber)}) | add' |
+		jq -c 'map({(.metric.namespace + "/" + .metric.pod): (.value[1] | tonumber)})
+			| add' |
 		tee "$OUT/ratios" | sed 's/^/# /'
 	jq -e '."shop/victim" > 0.9 and ."shop/calm" >= 0 and ."shop/calm" < 0.1' "$OUT/ratios"
 }
@@ -77,4 +78,5 @@ every_panel_and_record_has_data() {
 peer=$("$TESTS/peer.sh" prometheus) || exit
 make_out prometheus
 run_checks rules_pass_their_cases prometheus_scrapes_a_guest promtool_accepts_the_metrics \
-	node_exporter_reads_the_textfile query_finds_the_contended_pod every_panel_and_record_has_data
+	node_exporter_reads_the_textfile query_finds_the_contended_pod \
+	every_panel_and_record_has_data
