@@ -18,7 +18,7 @@ run_checks() {
 	for check; do
 		(
 			set -eE
-			trap 'echo "failed: $BASH_COMMAND"' ERR
+			trap 'echo "failed: $BASH_COMMAND" >&2' ERR
 			"$check"
 		) >"$log" 2>&1
 		status=$?
