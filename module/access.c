@@ -75,6 +75,12 @@ bool smt_access_plausible(struct task_struct *p)
 	return plausible;
 }
 
+/* Look up @name below our own mount of proc, which shows the first PID namespace. */
+int smt_proc_path(const char *name, struct path *path)
+{
+	return vfs_path_lookup(proc_mount->mnt_root, proc_mount, name, LOOKUP_FOLLOW, path);
+}
+
 static int check_thread(struct task_struct *p)
 {
 	pid_t nr = READ_ONCE(p->pid);
@@ -83,7 +89,7 @@ static int check_thread(struct task_struct *p)
 	int err;
 
 	snprintf(name, sizeof(name), "%d/ns/%s", nr, NAMESPACE_LINK);
-	err = vfs_path_lookup(proc_mount->mnt_root, proc_mount, name, LOOKUP_FOLLOW, &path);
+	err = smt_proc_path(name, &path);
 	if (!err)
 		path_put(&path);
 	if (err == -ENOMEM || err == -EINTR)

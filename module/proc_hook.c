@@ -11,6 +11,7 @@
 
 #include <linux/moduleparam.h>
 
+#include "access.h"
 #include "compat.h"
 #include "proc.h"
 
@@ -113,8 +114,9 @@ static notrace void divert_readdir(unsigned long ip, unsigned long parent_ip,
 }
 
 /* Permanent, or kernel.ftrace_enabled=0 would silently take the file away. */
-#define DIVERSION(name, callback, target) {						\
+#define DIVERSION(name, example, callback, target) {					\
 	.function = name,								\
+	.directory = example,								\
 	.ops.func = callback,								\
 	.ops.private = target,								\
 	.ops.flags = SMT_FTRACE_REGS | FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT,	\
@@ -122,12 +124,14 @@ static notrace void divert_readdir(unsigned long ip, unsigned long parent_ip,
 
 static struct diversion {
 	char function[24];
+	/* One that has the function among its methods. */
+	const char *directory;
 	struct ftrace_ops ops;
 } diversions[] = {
-	DIVERSION("proc_tgid_base_lookup", divert_lookup, lookup_process),
-	DIVERSION("proc_tid_base_lookup", divert_lookup, lookup_thread),
-	DIVERSION("proc_tgid_base_readdir", divert_readdir, list_directory),
-	DIVERSION("proc_tid_base_readdir", divert_readdir, list_directory),
+	DIVERSION("proc_tgid_base_lookup", "1", divert_lookup, lookup_process),
+	DIVERSION("proc_tid_base_lookup", "1/task/1", divert_lookup, lookup_thread),
+	DIVERSION("proc_tgid_base_readdir", "1", divert_readdir, list_directory),
+	DIVERSION("proc_tid_base_readdir", "1/task/1", divert_readdir, list_directory),
 };
 
 static size_t nr_diverted;
@@ -156,13 +160,38 @@ static void unhook(void)
 	wait_for_calls();
 }
 
+static int filter_by_address(struct diversion *diversion)
+{
+	unsigned long address;
+	struct inode *dir;
+	struct path path;
+	int err;
+
+	err = smt_proc_path(diversion->directory, &path);
+	if (err)
+		return err;
+	dir = d_inode(path.dentry);
+	if (diversion->ops.func == divert_lookup)
+		address = (unsigned long)dir->i_op->lookup;
+	else
+		address = (unsigned long)dir->i_fop->iterate_shared;
+	path_put(&path);
+	return ftrace_set_filter_ip(&diversion->ops, address, 0, 1);
+}
+
 static int divert(struct diversion *diversion)
 {
 	struct ftrace_ops *ops = &diversion->ops;
-	int err;
+	int err = filter_by_address(diversion);
 
-	err = ftrace_set_filter(ops, diversion->function, strlen(diversion->function), 1) ?:
-	      register_ftrace_function(ops);
+	/*
+	 * Before 5.18 the address must be that of the call to ftrace itself. By
+	 * name always works, but looks up the name of every function in the kernel.
+	 */
+	if (err)
+		err = ftrace_set_filter(ops, diversion->function, strlen(diversion->function), 1);
+	if (!err)
+		err = register_ftrace_function(ops);
 	if (err)
 		smt_ftrace_free_filter(ops);
 	return err;
