@@ -64,7 +64,9 @@ TEST_F(overlap, beside_a_spinner)
 
 TEST_F(overlap, beside_a_duty_cycle)
 {
-	struct load *sibling = LOAD(.cpu = self->sibling, .duty = 30, .paused = true);
+	/* Few wake-ups: the scheduler counts their latency as run time, and a guest's is long. */
+	struct load *sibling = LOAD(.cpu = self->sibling, .duty = 30, .period_ms = 100,
+				    .paused = true);
 	struct load *victim = LOAD(.cpu = self->first);
 	struct smt_contention_row row = thread_row(victim->tid);
 	uint64_t busy = siblings_busy_ns(self->first), own = schedstat_ns(sibling->tid);
