@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The exporter on a full node whose pods come and go. It takes minutes under emulation. */
-#include <pthread.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "lib/harness.h"
 #include "lib/metrics.h"
@@ -12,8 +12,11 @@
 #define SCRAPES		1000
 /* By then the exporter remembers as many departed series as it ever will. */
 #define WARM_SCRAPES	250
+/* A sample may catch a reply that is not yet freed, so the least of a window counts. */
+#define WINDOW		100
 #define MAX_BYTES	2000000
 #define MAX_GROWTH_KB	256
+#define THREAD_FLAGS	(CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
 
 static const char *const containers[] = { NULL, "proxy", "app" };
 
@@ -22,27 +25,23 @@ struct pod {
 	char *cgroup[1 + ARRAY_SIZE(containers)];	/* its own comes first */
 };
 
-static void *sleep_forever(void *unused)
+static int sleep_forever(void *unused)
 {
 	for (;;)
-		pause();
-	return NULL;
+		syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
+	return 0;
 }
 
 /* It passes through every container, so that each has a row. */
 static _Noreturn void run_pod(const struct pod *pod, unsigned int threads, _Atomic bool *ready)
 {
-	pthread_attr_t small;
-	pthread_t thread;
+	/* Bare threads: with libc's, thread-local storage would fill the guest's memory. */
+	static char stacks[THREADS][4096] __attribute__((aligned(16)));
 
 	for (size_t i = 1; i < ARRAY_SIZE(pod->cgroup); i++)
 		cgroup_enter(pod->cgroup[i], 0);
-	pthread_attr_init(&small);
-	pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN);
-	pthread_attr_setguardsize(&small, 0);
 	while (--threads)
-		if (pthread_create(&thread, &small, sleep_forever, NULL))
-			fail_test("cannot start a thread");
+		MUST(clone(sleep_forever, stacks[threads], THREAD_FLAGS, NULL));
 	*ready = true;
 	sleep_forever(NULL);
 	_exit(0);
@@ -96,7 +95,7 @@ SUITE(scale, NEED_MODULE | NEED_CGROUPS | NEED_DISRUPT);
 TEST_F_TIMEOUT(scale, full_node_with_churn, 1800)
 {
 	const char *top = cgroup_create(NULL, "k");
-	uint64_t warm_kb = 0, late_kb = 0;
+	uint64_t warm_kb = UINT64_MAX, late_kb = UINT64_MAX, peak_kb = 0;
 	struct metrics before, now;
 	struct pod pods[PODS], guest;
 	struct server server;
@@ -111,7 +110,6 @@ TEST_F_TIMEOUT(scale, full_node_with_churn, 1800)
 	before = server_scrape(&server);
 
 	for (unsigned int scrape = 0; scrape < SCRAPES; scrape++) {
-		uint64_t *peak_kb = scrape < WARM_SCRAPES ? &warm_kb : &late_kb;
 		struct reply reply;
 		uint64_t kb;
 
@@ -123,13 +121,17 @@ TEST_F_TIMEOUT(scale, full_node_with_churn, 1800)
 		largest = MAX(largest, strlen(reply.body));
 		free(reply.text);
 		kb = heap_kb(&server);
-		*peak_kb = MAX(*peak_kb, kb);
+		peak_kb = MAX(peak_kb, kb);
+		if (scrape >= WARM_SCRAPES && scrape < WARM_SCRAPES + WINDOW)
+			warm_kb = MIN(warm_kb, kb);
+		if (scrape >= SCRAPES - WINDOW)
+			late_kb = MIN(late_kb, kb);
 	}
 	EXPECT_TRUE(EVENTUALLY((now = server_scrape(&server),
 				count_series(&now, "smt_pod_run_seconds_total") ==
 				PODS * ARRAY_SIZE(containers))));
-	note("largest scrape %zu bytes; at most %lu kB in the first %d scrapes, %lu kB after",
-	     largest, warm_kb, WARM_SCRAPES, late_kb);
+	note("largest scrape %zu bytes; heap %lu kB once warm, %lu kB at the end, %lu kB at most",
+	     largest, warm_kb, late_kb, peak_kb);
 	EXPECT_LT(largest, MAX_BYTES);
 	EXPECT_LE(late_kb, warm_kb + MAX_GROWTH_KB);
 	EXPECT_EQ(0U, count_series(&now, "pid=") + count_series(&now, "tid="));
