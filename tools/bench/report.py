@@ -26,6 +26,8 @@ class Measure:
     peer_base: str = ""
     # Empty for a time.
     unit: str = ""
+    # "value" is the median batch, and "low" the lower quartile.
+    statistic: str = "value"
 
 
 @dataclass
@@ -71,8 +73,10 @@ def measures(unit: str) -> Iterator[Measure]:
     yield switch("busy", "libbpf", "bpf", 0.65)
     yield switch("idle", "perf stat -p", "perf")
     yield switch("idle", "bpftrace", "bpftrace")
+    # Counted batches of this ring fall into two groups of like size, so their median jumps.
     yield Measure("added to a switch at 20,000 threads", "threads.20000.module", "at 2,000",
-                  "threads.2000.module", 1.05, "threads.20000.none", "threads.2000.none")
+                  "threads.2000.module", 1.05, "threads.20000.none", "threads.2000.none",
+                  statistic="low" if unit == "instructions" else "value")
     yield Measure("fork, exit and wait", "fork.module", "no module", "fork.none", 1.01)
     yield Measure("smtstat -t at 10,000 threads", "snapshot.10000.time", "pidstat -t",
                   "pidstat.10000.time", 0.10)
@@ -84,11 +88,12 @@ def measures(unit: str) -> Iterator[Measure]:
     yield from by_machine("arm64-", " (arm64, PMU)")
 
 
-def value_of(figures: Figures, name: str, base: str, suffix: str = "") -> float | None:
+def value_of(figures: Figures, name: str, base: str, suffix: str = "",
+             statistic: str = "value") -> float | None:
     if name + suffix not in figures or (base and base + suffix not in figures):
         return None
-    less = figures[base + suffix]["value"] if base else 0
-    return float(round(figures[name + suffix]["value"] - less, 1))
+    less = figures[base + suffix][statistic] if base else 0
+    return float(round(figures[name + suffix][statistic] - less, 1))
 
 
 def spread_of(figures: Figures, name: str, base: str) -> float | None:
@@ -99,7 +104,8 @@ def spread_of(figures: Figures, name: str, base: str) -> float | None:
 def evaluate(measure: Measure, figures: Figures, unit: str) -> Result | None:
     """None unless both sides were measured."""
     own_side, peer_side = (measure.ours, measure.base), (measure.peer, measure.peer_base)
-    ours, peer = value_of(figures, *own_side), value_of(figures, *peer_side)
+    ours = value_of(figures, *own_side, statistic=measure.statistic)
+    peer = value_of(figures, *peer_side, statistic=measure.statistic)
     if ours is None or (measure.peer and peer is None):
         return None
     ratio = ours / peer if peer and peer > 0 else None
