@@ -142,10 +142,12 @@ bool smt_window_add(struct smt_window *window, const struct smt_stretch *stretch
 	const u64 *amount = stretch->amount;
 	struct smt_bucket *bucket;
 
-	/* It would fill a window by itself, and so has nothing to be compared with. */
+	/* It would fill a window by itself, and what came before it is stale by now. */
 	if (unlikely(stretch->run_ns >= SMT_WINDOW_NS ||
-		     (amount[0] | amount[1] | amount[2]) >= MAX_PACKED))
+		     (amount[0] | amount[1] | amount[2]) >= MAX_PACKED)) {
+		memset(window, 0, sizeof(*window));
 		return true;
+	}
 
 	bucket = &window->bucket[stretch->run_ns >= SHORT_NS][mostly_shared(stretch)];
 	bucket->run_ns += stretch->run_ns;
@@ -200,8 +202,10 @@ bool smt_work_window_add(struct smt_work_window *window, const struct smt_stretc
 {
 	struct smt_stretch *bucket = &window->bucket[mostly_shared(stretch)];
 
-	if (stretch->run_ns >= SMT_WINDOW_NS || stretch->amount[0] >= MAX_WORK)
+	if (stretch->run_ns >= SMT_WINDOW_NS || stretch->amount[0] >= MAX_WORK) {
+		memset(window, 0, sizeof(*window));
 		return true;
+	}
 
 	bucket->run_ns += stretch->run_ns;
 	bucket->overlap_ns += stretch->overlap_ns;

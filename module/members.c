@@ -265,13 +265,12 @@ void smt_members_stop(struct smt_watch *watch)
 {
 	struct smt_member *member;
 	u64 seq = 0;
+	bool listed;
 
 	raw_spin_lock_irq(&smt_records_lock);
 	watch->stopped = true;
-	if (!list_empty(&watch->cgroup_watches)) {
-		list_del_init(&watch->cgroup_watches);
-		nr_cgroup_watches--;
-	}
+	listed = !list_empty(&watch->cgroup_watches);
+	list_del_init(&watch->cgroup_watches);
 	while ((member = member_after(watch, seq))) {
 		seq = member->seq;
 		if (member->task)
@@ -280,6 +279,8 @@ void smt_members_stop(struct smt_watch *watch)
 		cond_resched();
 		raw_spin_lock_irq(&smt_records_lock);
 	}
+	/* Only now, or a thread could be under more watches than the limit. */
+	nr_cgroup_watches -= listed;
 	watch->stop_ns = smt_now_ns();
 	raw_spin_unlock_irq(&smt_records_lock);
 }

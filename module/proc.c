@@ -14,6 +14,7 @@
 #include <linux/slab.h>
 
 #include "compat.h"
+#include "pmu.h"
 #include "proc.h"
 #include "query.h"
 
@@ -73,6 +74,8 @@ static bool is_process(const struct file *file)
 struct opener {
 	struct smt_viewer viewer;
 	u64 exec_id;
+	/* The buffered snapshot was made for a reader who may see counters. */
+	bool holds_counters;
 };
 
 static u64 exec_id_of(const struct file *file)
@@ -90,16 +93,21 @@ static u64 exec_id_of(const struct file *file)
 /*
  * Both the opener and the reader must be allowed, or a privileged program could
  * be handed the file and tricked into printing it. The opener's check lapses
- * when the task calls exec. @row may be NULL.
+ * when the task calls exec. A NULL @row asks for the rest of the last snapshot.
  */
 static int query(const struct seq_file *seq, struct smt_contention_row *row)
 {
-	const struct opener *opener = seq->private;
+	struct opener *opener = seq->private;
 	struct smt_viewer viewer = smt_viewer();
 	const struct file *file = seq->file;
 	int err;
 
 	viewer.counters &= opener->viewer.counters;
+	if (row)
+		WRITE_ONCE(opener->holds_counters, viewer.counters && smt_pmu_present());
+	else if (READ_ONCE(opener->holds_counters) && !viewer.counters)
+		return -EACCES;
+
 	err = smt_query_task(pid_of(file), is_process(file), viewer, row);
 	if (!err && !opener->viewer.host && !smt_rights_within(current_cred(), file->f_cred) &&
 	    exec_id_of(file) != opener->exec_id)
@@ -123,7 +131,7 @@ static int show(struct seq_file *seq, void *unused)
 
 static int file_open(struct inode *inode, struct file *file)
 {
-	struct opener *opener = kmalloc(sizeof(*opener), GFP_KERNEL_ACCOUNT);
+	struct opener *opener = kzalloc(sizeof(*opener), GFP_KERNEL_ACCOUNT);
 	int err;
 
 	if (!opener)
