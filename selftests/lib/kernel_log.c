@@ -38,7 +38,7 @@ void unload_and_scan_for_leaks(void)
 
 	/* An object is reported once it is five seconds old, and unchanged between two scans. */
 	if (write_text(KMEMLEAK, "scan")) {
-		note("kmemleak is off: only leaks from the module's own caches are seen");
+		note("kmemleak is off: leaks may go unseen");
 		return;
 	}
 	sleep_ms(5000);
