@@ -74,6 +74,19 @@ static __always_inline bool smt_task_watched(const struct smt_task *task)
 	return rcu_access_pointer(task->members);
 }
 
+static __always_inline void smt_charge_pair(struct smt_task *a, struct smt_task *b, u64 ns)
+{
+	enum smt_kind kind = smt_kind_of(a, b);
+
+	a->counts.run_ns += ns;
+	b->counts.run_ns += ns;
+	a->counts.overlap_ns[kind] += ns;
+	/* The other kinds are mutual. */
+	if (unlikely(kind == SMT_KIND_KERNEL || READ_ONCE(a->kin) & SMT_KIN_KERNEL))
+		kind = smt_kind_of(b, a);
+	b->counts.overlap_ns[kind] += ns;
+}
+
 /* Close the open segment. Inline for the usual case: two seats, and no watch. */
 static __always_inline void smt_core_advance(struct smt_core *core, u64 now_ns)
 {
@@ -86,10 +99,7 @@ static __always_inline void smt_core_advance(struct smt_core *core, u64 now_ns)
 	if (a && b) {
 		if (unlikely(smt_task_watched(a) || smt_task_watched(b)))
 			goto slow;
-		a->counts.run_ns += ns;
-		b->counts.run_ns += ns;
-		a->counts.overlap_ns[smt_kind_of(a, b)] += ns;
-		b->counts.overlap_ns[smt_kind_of(b, a)] += ns;
+		smt_charge_pair(a, b, ns);
 		core->pair_ns[3] += ns;
 	} else if (a) {
 		if (unlikely(smt_task_watched(a)))

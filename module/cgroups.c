@@ -75,7 +75,10 @@ static void change_cgroup(struct smt_task *task, struct smt_cgroup *to, unsigned
 		smt_group_leave(&from->tasks, &task->cgroup_link, &had);
 		raw_spin_unlock(&from->tasks.lock);
 	} else {
-		smt_task_read(task, &task->counts, &had);
+		/* A new thread has had nothing. */
+		had.switches = READ_ONCE(task->counts.switches);
+		if (had.switches)
+			smt_task_read(task, &task->counts, &had);
 	}
 	WRITE_ONCE(task->kin, (unsigned long)to | kernel);
 	if (to) {
@@ -116,9 +119,17 @@ bool smt_cgroups_place(struct smt_task *task)
 	return cgroup || !cgrp;
 }
 
+/* @task has run for the last time. */
 void smt_cgroups_forget(struct smt_task *task)
 {
-	change_cgroup(task, NULL, 0);
+	struct smt_cgroup *from = smt_task_cgroup(task);
+
+	if (from) {
+		raw_spin_lock(&from->tasks.lock);
+		smt_group_remove(&from->tasks, &task->cgroup_link, &task->counts);
+		raw_spin_unlock(&from->tasks.lock);
+	}
+	WRITE_ONCE(task->kin, 0);
 }
 
 /* Returns false if memory ran out. It may be called again then. */

@@ -33,10 +33,15 @@ static LIST_HEAD(cores);
 /* Guards that list, smt_topology, and which CPU belongs to which core. */
 static DEFINE_MUTEX(cores_mutex);
 
+static u64 since_load(u64 clock_ns)
+{
+	return max_t(s64, clock_ns - load_ns, 0);
+}
+
 /* Time since the load, on the clock that run time is measured with. */
 u64 smt_now_ns(void)
 {
-	return max_t(s64, local_clock() - load_ns, 0);
+	return since_load(local_clock());
 }
 
 /* For any CPU. Interrupts are off. */
@@ -86,21 +91,24 @@ static __always_inline unsigned long counters_for(const struct smt_task *task)
 static __always_inline void read_counters(struct smt_cpu *cpu, unsigned long wanted,
 					  struct smt_reading *reading)
 {
-	unsigned long left;
+	unsigned long valid = (wanted | cpu->interval.start.valid) & cpu->open;
+	int i;
 
-	reading->valid = (wanted | cpu->interval.start.valid) & cpu->open;
-	for (left = reading->valid; left; left &= left - 1) {
-		int i = __ffs(left);
+#pragma GCC unroll 8
+	for (i = 0; i < SMT_NR_COUNTERS; i++) {
 		u64 *value = &reading->value[i];
 
+		if (!(valid & BIT(i)))
+			continue;
 		if (BIT(i) & SMT_MSR_COUNTERS) {
 			if (!smt_msr_read(i == SMT_APERF ? SMT_MSR_APERF : SMT_MSR_MPERF, value))
-				reading->valid &= ~BIT(i);
+				valid &= ~BIT(i);
 		} else if (unlikely(!smt_perf_read(cpu->event[i], value))) {
-			reading->valid &= ~BIT(i);
+			valid &= ~BIT(i);
 			cpu->lost = true;
 		}
 	}
+	reading->valid = valid;
 }
 
 static __always_inline void close_interval(struct smt_cpu *cpu, const struct smt_reading *reading)
@@ -115,7 +123,7 @@ void smt_cpu_switch_slow(struct task_struct *next)
 {
 	struct smt_cpu *cpu = this_cpu_ptr(&smt_cpus);
 	struct smt_core *core = cpu->core;
-	struct smt_reading reading;
+	struct smt_reading reading = {};
 	struct smt_task *task;
 	unsigned long wanted;
 
@@ -135,12 +143,36 @@ void smt_cpu_switch_slow(struct task_struct *next)
 	smt_own_core_unlock(core);
 }
 
+/**
+ * smt_cpu_lock_fresh() - lock this CPU's core, with all of the current task's counts up to date
+ * @cpu: this CPU
+ * @task: what smt_cpu_task() gave
+ *
+ * Context: Interrupts are off. The caller ends with smt_own_core_unlock().
+ * Return: the time of the counts, as smt_now_ns() has it.
+ */
+u64 smt_cpu_lock_fresh(struct smt_cpu *cpu, struct smt_task *task)
+	__acquires(&cpu->core->lock)
+{
+	if (static_branch_unlikely(&smt_counting)) {
+		unsigned long wanted = counters_for(task);
+		struct smt_reading reading = {};
+		u64 now_ns;
+
+		read_counters(cpu, wanted, &reading);
+		now_ns = smt_own_core_lock(cpu->core);
+		close_interval(cpu, &reading);
+		smt_interval_open(&cpu->interval, &reading, wanted, task, false);
+		return since_load(now_ns);
+	}
+	return since_load(smt_own_core_lock(cpu->core));
+}
+
 /* Bring the current task's counters up to date. */
 void smt_cpu_read_counters(void)
 {
-	struct smt_reading reading;
 	struct smt_task *task;
-	unsigned long flags, wanted;
+	unsigned long flags;
 	struct smt_cpu *cpu;
 
 	if (!static_branch_unlikely(&smt_counting))
@@ -148,13 +180,9 @@ void smt_cpu_read_counters(void)
 
 	local_irq_save(flags);
 	cpu = this_cpu_ptr(&smt_cpus);
-	task = cpu->core ? READ_ONCE(*cpu->seat) : NULL;
-	if (task && task->id) {
-		wanted = counters_for(task);
-		read_counters(cpu, wanted, &reading);
-		smt_own_core_lock(cpu->core);
-		close_interval(cpu, &reading);
-		smt_interval_open(&cpu->interval, &reading, wanted, task, false);
+	task = smt_cpu_task(cpu);
+	if (task) {
+		smt_cpu_lock_fresh(cpu, task);
 		smt_own_core_unlock(cpu->core);
 	}
 	local_irq_restore(flags);

@@ -51,6 +51,7 @@ u64 smt_now_ns(void);
 
 void smt_cpu_switch_slow(struct task_struct *next);
 void smt_cpu_softirq(bool entering);
+u64 smt_cpu_lock_fresh(struct smt_cpu *cpu, struct smt_task *task) __acquires(&cpu->core->lock);
 void smt_cpu_read_counters(void);
 void smt_task_take_seat(struct smt_task *task);
 void smt_task_read(const struct smt_task *task, const struct smt_counts *counts,
@@ -58,12 +59,24 @@ void smt_task_read(const struct smt_task *task, const struct smt_counts *counts,
 void smt_task_settle(const struct smt_task *task);
 bool smt_core_read(u64 *cursor, struct smt_contention_core *times);
 
-/* Lock the core of this CPU, and close its segment. Interrupts are off. */
-static __always_inline void smt_own_core_lock(struct smt_core *core)
+/* Lock the core of this CPU, and close its segment. Interrupts are off. Returns the clock. */
+static __always_inline u64 smt_own_core_lock(struct smt_core *core)
 	__acquires(&core->lock)
 {
+	u64 now_ns;
+
 	raw_spin_lock(&core->lock);
-	smt_core_advance(core, local_clock());
+	now_ns = local_clock();
+	smt_core_advance(core, now_ns);
+	return now_ns;
+}
+
+/* The record of the current task, if it has its seat. Interrupts are off. */
+static inline struct smt_task *smt_cpu_task(const struct smt_cpu *cpu)
+{
+	struct smt_task *task = cpu->core ? READ_ONCE(*cpu->seat) : NULL;
+
+	return task && task->id ? task : NULL;
 }
 
 static __always_inline void smt_own_core_unlock(struct smt_core *core)

@@ -66,15 +66,15 @@ void smt_group_join(struct smt_group *group, struct smt_link *link, const struct
 }
 
 /*
- * Context: under the group's lock. @counts receives what the member had. If
- * the group has no gone yet, the caller supplies one before unlocking.
+ * Context: under the group's lock. @counts is what the member had. If the group
+ * has no gone yet, the caller supplies one before unlocking.
  */
-void smt_group_leave(struct smt_group *group, struct smt_link *link, struct smt_counts *counts)
+void smt_group_remove(struct smt_group *group, struct smt_link *link,
+		      const struct smt_counts *counts)
 {
 	struct smt_walk *walk = group->walk;
 
 	lockdep_assert_held(&group->lock);
-	group->read(link, counts);
 	if (group->gone)
 		add_counts(group->gone, counts);
 	if (walk && link->pass != group->pass) {
@@ -84,6 +84,13 @@ void smt_group_leave(struct smt_group *group, struct smt_link *link, struct smt_
 	}
 	list_del(&link->list);
 	group->nr_links--;
+}
+
+/* As smt_group_remove(), for a member that may be running. @counts receives what it had. */
+void smt_group_leave(struct smt_group *group, struct smt_link *link, struct smt_counts *counts)
+{
+	group->read(link, counts);
+	smt_group_remove(group, link, counts);
 }
 
 /* Returns whether any member is left. */

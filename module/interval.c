@@ -5,6 +5,8 @@
  * An interval runs from one reading of a CPU's counters to the next, and
  * belongs to one task. A counter covers it only if both readings are good, so
  * nothing is ever scaled or guessed.
+ *
+ * The loops over the counters are unrolled, so that the deltas stay in registers.
  */
 #include <linux/bitops.h>
 
@@ -28,11 +30,13 @@ static bool behaves(int counter, u64 delta, u64 ns)
 static __always_inline unsigned long deltas_of(const struct smt_reading *start,
 					       const struct smt_reading *end, u64 *delta)
 {
-	unsigned long covered = start->valid & end->valid, left;
+	unsigned long covered = start->valid & end->valid;
+	int i;
 
-	for (left = covered; left; left &= left - 1) {
-		int i = __ffs(left);
-
+#pragma GCC unroll 8
+	for (i = 0; i < SMT_NR_COUNTERS; i++) {
+		if (!(covered & BIT(i)))
+			continue;
 		/* A wrap comes out right. A step back, as after a suspend, does not. */
 		delta[i] = end->value[i] - start->value[i];
 		if (unlikely((s64)delta[i] < 0))
@@ -44,25 +48,31 @@ static __always_inline unsigned long deltas_of(const struct smt_reading *start,
 	return covered;
 }
 
-static noinline void prove(unsigned long counters, const u64 *delta, u64 ns, unsigned long *proven)
+static noinline void prove(unsigned long counters, const u64 *start, const u64 *end, u64 ns,
+			   unsigned long *proven)
 {
+	u64 cycles = end[SMT_CYCLES] - start[SMT_CYCLES];
 	int i;
 
 	/* On a PMU whose cycles stand still, a stray count of another event proves nothing. */
-	if ((counters & BIT(SMT_CYCLES)) && !behaves(SMT_CYCLES, delta[SMT_CYCLES], ns))
+	if ((counters & BIT(SMT_CYCLES)) && !behaves(SMT_CYCLES, cycles, ns))
 		counters &= SMT_MSR_COUNTERS | BIT(SMT_INSTRUCTIONS);
 
-	for_each_set_bit(i, &counters, SMT_NR_COUNTERS)
-		if (behaves(i, delta[i], ns))
+#pragma GCC unroll 8
+	for (i = 0; i < SMT_NR_COUNTERS; i++)
+		if ((counters & BIT(i)) && behaves(i, end[i] - start[i], ns))
 			set_bit(i, proven);
 }
 
 static __always_inline void charge(struct smt_counts *counts, unsigned long covered,
 				   const u64 *delta, u64 ns)
 {
-	for (; covered; covered &= covered - 1) {
-		int i = __ffs(covered);
+	int i;
 
+#pragma GCC unroll 8
+	for (i = 0; i < SMT_NR_COUNTERS; i++) {
+		if (!(covered & BIT(i)))
+			continue;
 		counts->counter[i].value += delta[i];
 		counts->counter[i].covered_ns += ns;
 	}
@@ -96,7 +106,7 @@ void smt_interval_close(const struct smt_interval *interval, const struct smt_re
 			struct smt_task *task, bool paired, unsigned long *proven)
 {
 	u64 ns = task->counts.run_ns - interval->run_ns;
-	u64 delta[SMT_NR_COUNTERS];
+	u64 delta[SMT_NR_COUNTERS] = {};
 	unsigned long covered, believed;
 	struct smt_stretch stretch;
 	struct smt_member *member;
@@ -106,7 +116,7 @@ void smt_interval_close(const struct smt_interval *interval, const struct smt_re
 
 	covered = deltas_of(&interval->start, end, delta);
 	if (unlikely(covered & ~READ_ONCE(*proven)))
-		prove(covered & ~READ_ONCE(*proven), delta, ns, proven);
+		prove(covered & ~READ_ONCE(*proven), interval->start.value, end->value, ns, proven);
 	believed = READ_ONCE(*proven);
 	covered &= believed;
 

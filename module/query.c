@@ -45,10 +45,9 @@ static void set_counters(struct smt_contention_row *row, const struct smt_counts
 }
 
 /* What was not measured, or may not be shown, stays out of row->valid. */
-void smt_row_set_counts(struct smt_contention_row *row, const struct smt_counts *counts,
-			bool counters)
+static void set_counts(struct smt_contention_row *row, const struct smt_counts *counts,
+		       bool counters)
 {
-	row->now_ns = smt_now_ns();
 	set_values(row, SMT_KEY_RUN_NS, &counts->run_ns, 1);
 	set_values(row, SMT_KEY_SWITCHES, &counts->switches, 1);
 	if (READ_ONCE(smt_topology.ever_paired)) {
@@ -61,6 +60,13 @@ void smt_row_set_counts(struct smt_contention_row *row, const struct smt_counts 
 		set_values(row, SMT_KEY_WORK_MATCHED_NS, counts->work_matched, SMT_MATCH_SUMS(1));
 	if (counters && smt_pmu_present())
 		set_counters(row, counts);
+}
+
+void smt_row_set_counts(struct smt_contention_row *row, const struct smt_counts *counts,
+			bool counters)
+{
+	row->now_ns = smt_now_ns();
+	set_counts(row, counts, counters);
 }
 
 /* @foreign_ns may be NULL. Returns 0 or -EINTR. */
@@ -94,6 +100,16 @@ static void identify(struct smt_contention_row *row, struct task_struct *p,
 	smt_copy_comm(row->comm, p->comm);
 }
 
+static void identify_thread(struct smt_contention_row *row, struct task_struct *p,
+			    const struct smt_task *task)
+{
+	identify(row, p, task);
+	row->id = task->id;
+	row->tid = task_pid_vnr(p);
+	row->threads = 1;
+	row->cpu = task_cpu(p);
+}
+
 /* Context: as identify(). Returns -ENOENT if @p has no record. */
 static noinline_for_stack int read_thread(struct task_struct *p, bool counters,
 					  struct smt_contention_row *row)
@@ -105,11 +121,7 @@ static noinline_for_stack int read_thread(struct task_struct *p, bool counters,
 		return -ENOENT;
 	smt_task_read(task, &task->counts, &counts);
 	smt_row_set_counts(row, &counts, counters);
-	identify(row, p, task);
-	row->id = task->id;
-	row->tid = task_pid_vnr(p);
-	row->threads = 1;
-	row->cpu = task_cpu(p);
+	identify_thread(row, p, task);
 	return 0;
 }
 
@@ -223,8 +235,30 @@ int smt_query_allowed(struct pid *pid, bool whole_process, struct smt_viewer vie
 	return smt_query_task(pid, whole_process, viewer, NULL);
 }
 
-/* The calling thread, by the shortest path: code regions call this twice each. */
+/*
+ * The calling thread, by the shortest path: code regions call this twice each.
+ * Its seat names its record, and one hold of the lock serves for everything.
+ */
 int smt_query_self(struct smt_contention_row *row)
 {
-	return read_or_adopt(task_pid(current), current, false, smt_may_see_own_counters(), row);
+	bool counters = smt_may_see_own_counters();
+	struct smt_task *task;
+	struct smt_cpu *cpu;
+
+	local_irq_disable();
+	cpu = this_cpu_ptr(&smt_cpus);
+	task = smt_cpu_task(cpu);
+	if (likely(task)) {
+		row->now_ns = smt_cpu_lock_fresh(cpu, task);
+		set_counts(row, &task->counts, counters);
+		smt_own_core_unlock(cpu->core);
+	}
+	local_irq_enable();
+	if (unlikely(!task))
+		return read_or_adopt(task_pid(current), current, false, counters, row);
+
+	rcu_read_lock();
+	identify_thread(row, current, task);
+	rcu_read_unlock();
+	return 0;
 }

@@ -58,13 +58,19 @@ static struct smt_task *first_gone(struct smt_process *process)
 	return gone ? container_of(gone, struct smt_task, counts) : NULL;
 }
 
+static void free_process(struct rcu_head *rcu)
+{
+	struct smt_process *process = container_of(rcu, struct smt_process, rcu);
+
+	kfree(first_gone(process));
+	kfree(process);
+}
+
+/* smt_pool_exit() waits for the callback. */
 void smt_process_put(struct smt_process *process)
 {
-	if (!refcount_dec_and_test(&process->refs))
-		return;
-	if (first_gone(process))
-		smt_pool_free_rcu(&first_gone(process)->rcu);
-	smt_pool_free_rcu(&process->rcu);
+	if (refcount_dec_and_test(&process->refs))
+		call_rcu(&process->rcu, free_process);
 }
 
 static void count_drop(u64 *count)
@@ -181,10 +187,9 @@ static void leave_process(struct smt_task *task)
 {
 	struct smt_process *process = task->process;
 	struct smt_group *threads = &process->threads;
-	struct smt_counts counts;
 
 	raw_spin_lock(&threads->lock);
-	smt_group_leave(threads, &task->process_link, &counts);
+	smt_group_remove(threads, &task->process_link, &task->counts);
 	if (threads->gone)
 		smt_pool_free_rcu(&task->rcu);
 	else
@@ -197,7 +202,7 @@ static void leave_process(struct smt_task *task)
 	}
 }
 
-/* Context: sched_process_free, in an RCU callback. */
+/* Context: sched_process_free, in an RCU callback. The counts are final, so need no lock. */
 void smt_records_free(struct task_struct *p)
 {
 	struct smt_task *task;
@@ -296,10 +301,7 @@ static void release_node(struct smt_node *node, enum smt_node_type type)
 		kfree(task->work);
 		kfree(task);
 	} else if (type == SMT_NODE_PROCESS) {
-		struct smt_process *process = container_of(node, struct smt_process, node);
-
-		kfree(first_gone(process));
-		kfree(process);
+		free_process(&container_of(node, struct smt_process, node)->rcu);
 	}
 }
 

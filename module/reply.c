@@ -21,24 +21,6 @@ static_assert(offsetof(struct smt_contention_row, value[1]) == SMT_CONTENTION_MI
 /* A row does not fit, so the call ends here. It never reaches user space. */
 #define FULL 1
 
-/* Copy in a request of @size bytes, which starts with the caller's size. */
-int smt_request_get(void *request, size_t size, const void __user *arg)
-{
-	u32 given;
-	int err;
-
-	if (get_user(given, (const u32 __user *)arg))
-		return -EFAULT;
-	if (given < size)
-		return -EINVAL;
-	if (given > SMT_CONTENTION_MAX_SIZE)
-		return -E2BIG;
-	err = copy_struct_from_user(request, size, arg, given);
-	/* The caller may have changed it since. */
-	*(u32 *)request = given;
-	return err;
-}
-
 int smt_request_put(void __user *arg, const void *request, size_t size)
 {
 	return copy_to_user(arg, request, size) ? -EFAULT : 0;

@@ -26,7 +26,27 @@ enum smt_list_type {
 	SMT_LIST_CORES,
 };
 
-int smt_request_get(void *request, size_t size, const void __user *arg);
+/*
+ * Copy in a request of @size bytes, which starts with the caller's size. Inline,
+ * so that the copy's bounds are checked when it is compiled.
+ */
+static __always_inline int smt_request_get(void *request, size_t size, const void __user *arg)
+{
+	u32 given;
+	int err;
+
+	if (get_user(given, (const u32 __user *)arg))
+		return -EFAULT;
+	if (given < size)
+		return -EINVAL;
+	if (given > SMT_CONTENTION_MAX_SIZE)
+		return -E2BIG;
+	err = copy_struct_from_user(request, size, arg, given);
+	/* The caller may have changed it since. */
+	*(u32 *)request = given;
+	return err;
+}
+
 int smt_request_put(void __user *arg, const void *request, size_t size);
 bool smt_row_size_valid(u32 size);
 int smt_row_put(u64 address, u32 size, struct smt_contention_row *row);
