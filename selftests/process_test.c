@@ -39,6 +39,7 @@ TEST_F(process, is_the_sum_of_its_threads)
 TEST_F(process, keeps_exited_threads)
 {
 	struct smt_contention_row before = process_row(getpid()), row;
+	uint64_t start = monotonic_ns(), lived;
 	struct load *worker = LOAD(.cpu = self->first, .thread = true, .paused = true);
 	uint64_t ran = VAL(load_measure(worker, BURN_MS), RUN_NS);
 
@@ -46,8 +47,11 @@ TEST_F(process, keeps_exited_threads)
 	EXPECT_EQ(ESRCH, query_task(worker->tid, 0, &row));
 	EXPECT_TRUE(EVENTUALLY(process_row(getpid()).threads == 1));
 	row = process_row(getpid());
+	lived = monotonic_ns() - start;
 	EXPECT_GE(VAL(row, RUN_NS) - VAL(before, RUN_NS), ran);
-	EXPECT_RAN(((struct run_time){ worker->spun_ns, process_clock_ns(getpid()) }),
+	/* Not the process's CPU clock, which misses what a thread runs after it is reaped. */
+	EXPECT_RAN(((struct run_time){ worker->spun_ns,
+				       lived + VAL(thread_row(getpid()), RUN_NS) }),
 		   VAL(row, RUN_NS), 2);
 }
 

@@ -50,7 +50,10 @@ static const char *open_edited(const char *path, const char *from, const char *t
 
 #define EXPECT_SAYS(word, error) EXPECT_NE(NULL, strstr(error, word)) TH_LOG("said: %s", error)
 
-static const char *const samples[] = { SAMPLE("run"), SAMPLE("regions"), SAMPLE("calibration") };
+/* The first calibration is made up, for its round figures. smtstat wrote the others. */
+static const char *const samples[] = {
+	SAMPLE("run"), SAMPLE("regions"), SAMPLE("calibration"), SAMPLE("guest-calibration"),
+};
 
 TEST(samples_open_however_they_are_laid_out)
 {
