@@ -15,7 +15,7 @@ static const struct fault {
 	const char *function;
 	long result;
 	const char *message;
-	enum { REFUSES, LOSES_FILES, LOSES_COUNTER, POOL } outcome;
+	enum { REFUSES, LOSES_FILES, LOSES_COUNTER, POOL, FALLS_BACK } outcome;
 } faults[] = {
 	{ "perf_event_create_kernel_counter", -ENOMEM, "no PMU", LOSES_COUNTER },
 	{ "__kvmalloc_node_noprof", 0, "cannot allocate the records", REFUSES },
@@ -29,7 +29,7 @@ static const struct fault {
 	{ "get_fs_type", 0, "cannot mount proc", REFUSES },
 	{ "kern_mount", -ENOMEM, "cannot mount proc", REFUSES },
 	{ "misc_register", -EBUSY, "cannot register the device", REFUSES },
-	{ "ftrace_set_filter", -ENOMEM, "ftrace cannot redirect", LOSES_FILES },
+	{ "ftrace_set_filter_ip", -EINVAL, "ftrace cannot redirect", FALLS_BACK },
 	{ "register_ftrace_function", -EBUSY, "ftrace cannot redirect", LOSES_FILES },
 };
 
@@ -48,21 +48,23 @@ static void fail_call(const char *function, int nth, long result)
 /* Returns false once @nth is past the calls that matter. */
 static bool load_with(struct __test_metadata *_metadata, const struct fault *fault, int nth)
 {
+	bool falls_back = fault->outcome == FALLS_BACK;
+	bool hooks = falls_back || fault->outcome == LOSES_FILES;
 	int log = open_kernel_log(), err;
 	bool failed;
 
 	fail_call(fault->function, nth, fault->result);
-	err = module_load(MODULE, fault->outcome == LOSES_FILES ? "" : "proc=0");
+	err = module_load(MODULE, hooks ? "" : "proc=0");
 	/* Past the first fill of the reserves, a failed allocation is simply tried again. */
 	failed = read_number(FAULTS "failed", "") && (fault->outcome != POOL || err);
 	if (failed && (fault->outcome != LOSES_COUNTER || nth == 1)) {
-		EXPECT_EQ(1, times_said(log, fault->message))
+		EXPECT_EQ(!falls_back, times_said(log, fault->message))
 			TH_LOG("call %d of %s", nth, fault->function);
 	}
 	EXPECT_EQ(failed && (fault->outcome == REFUSES || fault->outcome == POOL), !!err)
 		TH_LOG("call %d of %s", nth, fault->function);
 	EXPECT_EQ(!err, path_exists(SMT_CONTENTION_DEVICE));
-	EXPECT_EQ(!failed && fault->outcome == LOSES_FILES, path_exists("/proc/self/" MODULE));
+	EXPECT_EQ(hooks && (!failed || falls_back), path_exists("/proc/self/" MODULE));
 	if (!err) {
 		EXPECT_GT(VAL(thread_row(gettid()), RUN_NS), 0);
 	}
