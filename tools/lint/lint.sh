@@ -11,7 +11,7 @@ cd "$TOP" || exit
 unset MAKEFLAGS MAKELEVEL
 
 KSRC=$("$VM_DIR/source.sh") || exit
-KDIR=$("$VM_DIR/kernel.sh" 6.12)/build || exit
+KERNEL=$("$VM_DIR/kernel.sh" 6.12) || exit
 OUT=build/lint
 
 # files_in DIR.. -name PATTERN
@@ -36,11 +36,14 @@ lint_kernel_doc() {
 
 # Sparse also has remarks on the kernel's headers, which are not ours to fix.
 lint_sparse() {
+	local module_args
+
+	mapfile -t module_args <"$KERNEL/make-args"
 	mkdir -p "$OUT"
-	make -s -j"$(nproc)" module O="$OUT" KDIR="$KDIR" W=1 C=2 KCFLAGS=-Werror \
-		>"$OUT/sparse.log" 2>&1 || { cat "$OUT/sparse.log" && return 1; }
+	make -s -j"$(nproc)" module O="$OUT" KDIR="$KERNEL/build" W=1 C=2 KCFLAGS=-Werror \
+		"${module_args[@]}" >"$OUT/sparse.log" 2>&1 || { cat "$OUT/sparse.log" && return 1; }
 	! grep -E '/(module|uapi)/[^ ]*:[0-9]+:[0-9]+: (warning|error)' "$OUT/sparse.log" |
-		grep -vF "$(dirname "$KDIR")"
+		grep -vF "$KERNEL"
 }
 
 lint_clang_tidy() {

@@ -20,7 +20,8 @@ clone_installs() {
 	local kernel make_args
 
 	kernel=$(tools/vm/kernel.sh 6.1)
-	make_args=(-s -j"$(nproc)" -C "$OUT/clone" KDIR="$kernel/build" DESTDIR="$OUT/stage")
+	mapfile -t make_args <"$kernel/make-args"
+	make_args+=(-s -j"$(nproc)" -C "$OUT/clone" KDIR="$kernel/build" DESTDIR="$OUT/stage")
 	git clone -q "file://$PWD" "$OUT/clone"
 	make "${make_args[@]}" install
 	tar -cf "$OUT/clone.tar" -C "$OUT/stage" .
