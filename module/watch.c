@@ -264,31 +264,56 @@ struct smt_watch *smt_watch_create(const struct smt_contention_watch *request)
 	return watch;
 }
 
+/* Drops the reference to @p, which is NULL if the member has left. */
+static int recheck(struct smt_watch *watch, u64 seq, struct task_struct *p)
+{
+	int err;
+
+	if (!p)
+		return -EAGAIN;
+	err = smt_access_check(p, false);
+	/* One that is exiting has nothing left to give away. */
+	if (err == -EACCES && READ_ONCE(p->mm)) {
+		smt_members_expel(watch, seq);
+		err = -EAGAIN;
+	}
+	put_task_struct(p);
+	return err == -EACCES || err == -ESRCH ? 0 : err;
+}
+
 /*
- * Before a read without CAP_PERFMON: drop the threads that the caller may no
- * longer read, as after a change of user. Returns 0, -EINTR or -ENOMEM.
+ * For a reader without CAP_PERFMON: drop the member at @seq if the caller may
+ * no longer read it, as after a change of user. Returns 0, -EAGAIN if it is out
+ * of the watch now, -EINTR or -ENOMEM.
  */
+int smt_watch_recheck_member(struct smt_watch *watch, u64 seq)
+{
+	struct task_struct *p = NULL;
+	u64 cursor = seq - 1;
+
+	if (smt_members_get_task(watch, &cursor, &p) && cursor == seq)
+		return recheck(watch, seq, p);
+	if (p)
+		put_task_struct(p);
+	return -EAGAIN;
+}
+
+/* The same for all members. Returns 0, -EINTR or -ENOMEM. */
 int smt_watch_recheck(struct smt_watch *watch)
 {
 	struct task_struct *p;
 	u64 cursor = 0;
-	int err = 0;
 
-	while (!err && smt_members_get_task(watch, &cursor, &p)) {
-		if (p) {
-			err = smt_access_check(p, false);
-			/* One that is exiting has nothing left to give away. */
-			if (err == -EACCES && READ_ONCE(p->mm))
-				smt_members_expel(watch, cursor);
-			put_task_struct(p);
-		}
-		if (err == -EACCES || err == -ESRCH)
-			err = 0;
+	while (smt_members_get_task(watch, &cursor, &p)) {
+		int err = recheck(watch, cursor, p);
+
+		if (err && err != -EAGAIN)
+			return err;
 		if (fatal_signal_pending(current))
-			err = -EINTR;
+			return -EINTR;
 		cond_resched();
 	}
-	return err;
+	return 0;
 }
 
 void smt_watch_stop(struct smt_watch *watch)

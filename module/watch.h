@@ -5,6 +5,7 @@
 #include "objects.h"
 
 struct smt_watch *smt_watch_create(const struct smt_contention_watch *request);
+int smt_watch_recheck_member(struct smt_watch *watch, u64 seq);
 int smt_watch_recheck(struct smt_watch *watch);
 void smt_watch_stop(struct smt_watch *watch);
 void smt_watch_destroy(struct smt_watch *watch);

@@ -14,13 +14,10 @@
 #include "watch.h"
 
 /* The descriptor may have been passed on, or its holder may have given up rights. */
-static int check_reader(struct smt_watch *watch)
+static bool may_read(const struct smt_watch *watch)
 {
-	if (smt_viewer().host)
-		return 0;
-	if (watch->privileged || !smt_rights_within(watch->cred, current_cred()))
-		return -EACCES;
-	return smt_watch_recheck(watch);
+	return smt_viewer().host ||
+	       (!watch->privileged && smt_rights_within(watch->cred, current_cred()));
 }
 
 static bool shows_counters(const struct smt_watch *watch)
@@ -42,11 +39,52 @@ static void set_foreign(struct smt_contention_row *row, u64 foreign_ns)
 	}
 }
 
+static int sum(struct smt_watch *watch, struct smt_contention_total *total,
+	       struct smt_contention_row *row)
+{
+	u64 foreign_ns, end_ns;
+	int err;
+
+	memset(row, 0, sizeof(*row));
+	row->id = watch->id;
+	total->escaped = READ_ONCE(watch->escaped);
+	if (mutex_lock_killable(&watch->mutex))
+		return -EINTR;
+	err = smt_query_group(&watch->members, shows_counters(watch), row, &foreign_ns);
+	total->stopped = watch->stopped;
+	end_ns = watch->stopped ? watch->stop_ns : row->now_ns;
+	mutex_unlock(&watch->mutex);
+	if (err)
+		return err;
+
+	set_foreign(row, foreign_ns);
+	row->cgroup_id = watch->cgrp ? smt_kcgroup_id(watch->cgrp) : 0;
+	total->elapsed_ns = max(end_ns, watch->start_ns) - watch->start_ns;
+	total->folded = READ_ONCE(watch->folded);
+	total->missed = READ_ONCE(watch->missed);
+	return 0;
+}
+
+/*
+ * The threads are checked after their numbers are taken. Otherwise a reader
+ * could park calls in a page fault, and let each go when it wants a sample.
+ */
+static int checked_sum(struct smt_watch *watch, struct smt_contention_total *total,
+		       struct smt_contention_row *row)
+{
+	int err;
+
+	do {
+		err = sum(watch, total, row) ?: smt_watch_recheck(watch);
+	} while (!err && total->escaped != READ_ONCE(watch->escaped));
+	return err;
+}
+
 static noinline_for_stack int get_total(struct smt_watch *watch, void __user *arg, bool stop)
 {
-	struct smt_contention_row row = { .id = watch->id };
 	struct smt_contention_total request;
-	u64 foreign_ns, end_ns;
+	struct smt_contention_row row;
+	bool host = smt_viewer().host;
 	int err;
 
 	err = smt_request_get(&request, sizeof(request), arg);
@@ -61,24 +99,16 @@ static noinline_for_stack int get_total(struct smt_watch *watch, void __user *ar
 		return -EFAULT;
 
 	smt_cpu_read_counters();
-	if (stop)
+	if (stop) {
+		/* A stopped watch has no threads left to check. */
+		err = host ? 0 : smt_watch_recheck(watch);
+		if (err)
+			return err;
 		smt_watch_stop(watch);
-
-	if (mutex_lock_killable(&watch->mutex))
-		return -EINTR;
-	err = smt_query_group(&watch->members, shows_counters(watch), &row, &foreign_ns);
-	request.stopped = watch->stopped;
-	end_ns = watch->stopped ? watch->stop_ns : row.now_ns;
-	mutex_unlock(&watch->mutex);
+	}
+	err = host ? sum(watch, &request, &row) : checked_sum(watch, &request, &row);
 	if (err)
 		return err;
-
-	set_foreign(&row, foreign_ns);
-	row.cgroup_id = watch->cgrp ? smt_kcgroup_id(watch->cgrp) : 0;
-	request.elapsed_ns = max(end_ns, watch->start_ns) - watch->start_ns;
-	request.folded = READ_ONCE(watch->folded);
-	request.missed = READ_ONCE(watch->missed);
-	request.escaped = READ_ONCE(watch->escaped);
 	return smt_row_put(request.row, request.row_size, &row) ?:
 	       smt_request_put(arg, &request, sizeof(request));
 }
@@ -103,14 +133,21 @@ static void member_row(struct smt_contention_row *row, const struct smt_member *
 static int list_threads(struct smt_listing *listing, void *data)
 {
 	struct smt_watch *watch = data;
-	bool counters = shows_counters(watch);
+	bool counters = shows_counters(watch), host = smt_viewer().host;
 	u64 cursor = listing->request.cursor;
 	struct smt_member member;
 	int err = 0;
 
 	smt_cpu_read_counters();
 	while (!err && smt_members_read(watch, &cursor, &member)) {
-		err = smt_list_next(listing);
+		/* Afterwards, as in checked_sum(). One that is out now is read again. */
+		err = host || !member.task ? 0 : smt_watch_recheck_member(watch, cursor);
+		if (err == -EAGAIN) {
+			cursor--;
+			err = 0;
+			continue;
+		}
+		err = err ?: smt_list_next(listing);
 		if (err)
 			break;
 		member_row(&listing->row, &member, counters);
@@ -170,13 +207,11 @@ static long watch_ioctl(struct file *file, unsigned int command, unsigned long a
 {
 	struct smt_watch *watch = file->private_data;
 	void __user *arg = (void __user *)address;
-	int err;
 
 	if (command < SMT_IOC_WATCH_TOTAL || command > SMT_IOC_WATCH_NEIGHBOURS)
 		return -ENOTTY;
-	err = check_reader(watch);
-	if (err)
-		return err;
+	if (!may_read(watch))
+		return -EACCES;
 
 	switch (command) {
 	case SMT_IOC_WATCH_THREADS:

@@ -4,6 +4,9 @@
  * watch must give the table's answer, and so must the kernel's /proc/<pid>/io.
  */
 #include <linux/capability.h>
+#include <linux/userfaultfd.h>
+#include <pthread.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -227,6 +230,70 @@ TEST_F(deputy, users_file_is_refused_to_root_after_an_exec)
 	EXPECT_EQ(EACCES, parse_fd(users.process, &row, NULL));
 	EXPECT_EQ(EACCES, parse_fd(users.thread, &row, NULL));
 	EXPECT_EQ(0, parse_fd(roots, &row, NULL));
+}
+
+struct call {
+	int watch;
+	struct smt_contention_total *request;
+};
+
+/* Unlike the C library's wrappers, these change one thread alone. */
+static void *call_as_owner(void *data)
+{
+	const struct call *call = data;
+
+	MUST(syscall(SYS_setresgid, UID_USER, UID_USER, UID_USER));
+	MUST(syscall(SYS_setresuid, UID_USER, UID_USER, UID_USER));
+	MUST(ioctl(call->watch, SMT_IOC_WATCH_TOTAL, call->request));
+	return NULL;
+}
+
+SUITE(watch, NEED_PROC | NEED_ROOT);
+
+TEST_F(watch, call_that_waits_in_a_page_fault_is_checked_afterwards)
+{
+	size_t size = getpagesize();
+	void *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_register range = { { (uintptr_t)page, size }, UFFDIO_REGISTER_MODE_MISSING, 0 };
+	struct smt_contention_total *request = shared_alloc(size);
+	struct uffdio_copy copy = { .dst = (uintptr_t)page, .src = (uintptr_t)request, .len = size };
+	pid_t pid = start_target(NOT_DUMPABLE);
+	struct call call = { open_as_owner(pid, 0).watch, page };
+	int faults = syscall(SYS_userfaultfd, 0);
+	struct smt_contention_row row;
+	struct uffd_msg fault;
+	pthread_t thread;
+
+	if (faults < 0)
+		SKIP(return, "needs CONFIG_USERFAULTFD");
+	MUST(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
+	MUST(ioctl(faults, UFFDIO_REGISTER, &range));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, call_as_owner, &call));
+	MUST(read(faults, &fault, sizeof(fault)));
+
+	make_change(pid, NOT_DUMPABLE);
+	request->size = sizeof(*request);
+	request->row = (uintptr_t)&row;
+	request->row_size = sizeof(row);
+	MUST(ioctl(faults, UFFDIO_COPY, &copy));
+	ASSERT_EQ(0, pthread_join(thread, NULL));
+	EXPECT_EQ(1, call.request->escaped);
+	EXPECT_EQ(0, row.threads);
+}
+
+/* The table reads a watch's total, which would have dropped the thread first. */
+TEST_F(watch, listing_a_watch_drops_a_thread_that_is_closed)
+{
+	pid_t pid = start_target(NOT_DUMPABLE);
+	int watch = open_as_owner(pid, 0).watch;
+	struct listing list;
+
+	make_change(pid, NOT_DUMPABLE);
+	IN_CHILD(become_user(UID_USER);
+		 list = list_rows(watch, SMT_IOC_WATCH_THREADS, 0, 0);
+		 ASSERT_EQ(1, list.count);
+		 EXPECT_TRUE(list.row[0].flags & SMT_ROW_EXITED));
+	EXPECT_EQ(1, watch_total(watch).total.escaped);
 }
 
 SUITE(quota, NEED_MODULE | NEED_ROOT);
