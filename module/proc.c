@@ -10,6 +10,8 @@
 #include <linux/module.h>
 #include <linux/pid_namespace.h>
 #include <linux/proc_fs.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 
@@ -74,6 +76,8 @@ static bool is_process(const struct file *file)
 struct opener {
 	struct smt_viewer viewer;
 	u64 exec_id;
+	/* Keeps a reader's check together with its read. Outside the seq_file's lock. */
+	struct mutex mutex;
 	/* The buffered snapshot was made for a reader who may see counters. */
 	bool holds_counters;
 };
@@ -91,6 +95,26 @@ static u64 exec_id_of(const struct file *file)
 }
 
 /*
+ * An exec changes the ID before the credentials, and not every kernel makes our
+ * access check wait for it to finish. So wait here.
+ */
+static int note_exec_id(struct opener *opener, const struct file *file)
+{
+	struct task_struct *p = get_pid_task(pid_of(file), PIDTYPE_PID);
+	int err;
+
+	if (!p)
+		return -ESRCH;
+	err = down_read_killable(&p->signal->exec_update_lock);
+	if (!err) {
+		opener->exec_id = READ_ONCE(p->self_exec_id);
+		up_read(&p->signal->exec_update_lock);
+	}
+	put_task_struct(p);
+	return err;
+}
+
+/*
  * Both the opener and the reader must be allowed, or a privileged program could
  * be handed the file and tricked into printing it. The opener's check lapses
  * when the task calls exec. A NULL @row asks for the rest of the last snapshot.
@@ -104,8 +128,8 @@ static int query(const struct seq_file *seq, struct smt_contention_row *row)
 
 	viewer.counters &= opener->viewer.counters;
 	if (row)
-		WRITE_ONCE(opener->holds_counters, viewer.counters && smt_pmu_present());
-	else if (READ_ONCE(opener->holds_counters) && !viewer.counters)
+		opener->holds_counters = viewer.counters && smt_pmu_present();
+	else if (opener->holds_counters && !viewer.counters)
 		return -EACCES;
 
 	err = smt_query_task(pid_of(file), is_process(file), viewer, row);
@@ -137,9 +161,11 @@ static int file_open(struct inode *inode, struct file *file)
 	if (!opener)
 		return -ENOMEM;
 	opener->viewer = smt_viewer();
-	opener->exec_id = exec_id_of(file);
-	err = smt_query_allowed(pid_of(file), is_process(file), opener->viewer) ?:
-	      single_open(file, show, opener);
+	mutex_init(&opener->mutex);
+	err = opener->viewer.host ? 0 : note_exec_id(opener, file);
+	if (!err)
+		err = smt_query_allowed(pid_of(file), is_process(file), opener->viewer) ?:
+		      single_open(file, show, opener);
 	if (err)
 		kfree(opener);
 	return err;
@@ -148,12 +174,30 @@ static int file_open(struct inode *inode, struct file *file)
 static ssize_t file_read(struct file *file, char __user *buffer, size_t size, loff_t *position)
 {
 	struct seq_file *seq = file->private_data;
-	int err = 0;
+	struct opener *opener = seq->private;
+	ssize_t result = 0;
 
+	if (mutex_lock_killable(&opener->mutex))
+		return -EINTR;
 	/* The rest of an earlier snapshot would not pass through show(). */
-	if (*position && READ_ONCE(seq->count))
-		err = query(seq, NULL);
-	return err ?: seq_read(file, buffer, size, position);
+	if (*position && seq->count)
+		result = query(seq, NULL);
+	if (!result)
+		result = seq_read(file, buffer, size, position);
+	mutex_unlock(&opener->mutex);
+	return result;
+}
+
+static loff_t file_seek(struct file *file, loff_t offset, int whence)
+{
+	struct seq_file *seq = file->private_data;
+	struct opener *opener = seq->private;
+
+	if (mutex_lock_killable(&opener->mutex))
+		return -EINTR;
+	offset = seq_lseek(file, offset, whence);
+	mutex_unlock(&opener->mutex);
+	return offset;
 }
 
 static int file_release(struct inode *inode, struct file *file)
@@ -168,7 +212,7 @@ static const struct file_operations file_fops = {
 	.owner = THIS_MODULE,
 	.open = file_open,
 	.read = file_read,
-	.llseek = seq_lseek,
+	.llseek = file_seek,
 	.release = file_release,
 };
 
