@@ -116,8 +116,12 @@ void smt_records_fork(struct task_struct *child)
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&smt_records_lock, flags);
-	/* A scan may have been quicker. */
-	task = smt_task_find(child) ?: create_task(child);
+	/* A scan may have been quicker, and have seen the child before it had its cgroup. */
+	task = smt_task_find(child);
+	if (unlikely(task))
+		place(task);
+	else
+		task = create_task(child);
 	if (!task)
 		count_drop(&smt_drops.tasks);
 	parent = smt_task_find(current);
