@@ -3,7 +3,7 @@
  * Who may read what. Overlap to the nanosecond is a side channel, so a task's
  * numbers need the ptrace read check of /proc/<pid>/io, or CAP_PERFMON.
  *
- * ptrace_may_access() is not exported. Following the link <pid>/ns/pid runs it,
+ * ptrace_may_access() is not exported. Reading the link <pid>/ns/pid runs it,
  * security modules included, so we do that on a private mount of proc.
  */
 #include <linux/capability.h>
@@ -75,23 +75,40 @@ bool smt_access_plausible(struct task_struct *p)
 	return plausible;
 }
 
-/* Look up @name below our own mount of proc, which shows the first PID namespace. */
-int smt_proc_path(const char *name, struct path *path)
+/*
+ * Look up @path below our own mount of proc, which shows the first PID
+ * namespace. Name by name: audit would keep a page for each whole path until
+ * the system call ends, and one call may check thousands of tasks.
+ */
+struct dentry *smt_proc_dentry(const char *path)
 {
-	return vfs_path_lookup(proc_mount->mnt_root, proc_mount, name, LOOKUP_FOLLOW, path);
+	struct dentry *dentry = dget(proc_mount->mnt_root);
+
+	while (*path && !IS_ERR(dentry)) {
+		struct dentry *parent = dentry;
+		int len = strcspn(path, "/");
+
+		dentry = smt_lookup_child(parent, path, len);
+		dput(parent);
+		path += len + !!path[len];
+	}
+	return dentry;
 }
 
 static int check_thread(struct task_struct *p)
 {
 	pid_t nr = READ_ONCE(p->pid);
-	struct path path;
-	char name[32];
+	struct dentry *link;
+	char path[32];
 	int err;
 
-	snprintf(name, sizeof(name), "%d/ns/%s", nr, NAMESPACE_LINK);
-	err = smt_proc_path(name, &path);
-	if (!err)
-		path_put(&path);
+	snprintf(path, sizeof(path), "%d/ns/%s", nr, NAMESPACE_LINK);
+	link = smt_proc_dentry(path);
+	err = PTR_ERR_OR_ZERO(link);
+	if (!err) {
+		err = vfs_readlink(link, NULL, 0);
+		dput(link);
+	}
 	if (err == -ENOMEM || err == -EINTR)
 		return err;
 

@@ -2,7 +2,7 @@
 #ifndef SMT_ACCESS_H
 #define SMT_ACCESS_H
 
-#include <linux/path.h>
+#include <linux/dcache.h>
 #include <linux/sched.h>
 
 /* What the caller may see, besides its own tasks' times. */
@@ -14,7 +14,7 @@ struct smt_viewer {
 
 int smt_access_init(void);
 void smt_access_exit(void);
-int smt_proc_path(const char *name, struct path *path);
+struct dentry *smt_proc_dentry(const char *path);
 struct smt_viewer smt_viewer(void);
 bool smt_may_see_own_counters(void);
 bool smt_rights_within(const struct cred *lesser, const struct cred *greater);

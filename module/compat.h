@@ -48,11 +48,17 @@
 #define HK_TYPE_TICK HK_FLAG_TICK
 #endif
 
-/* 6.4: long exported, it gets a public prototype. */
-#ifndef SMT_HAVE_VFS_PATH_LOOKUP
-int vfs_path_lookup(struct dentry *dentry, struct vfsmount *mnt, const char *name,
-		    unsigned int flags, struct path *path);
+/* 6.16: lookup_positive_unlocked() is renamed, and takes a qstr. */
+static inline struct dentry *smt_lookup_child(struct dentry *parent, const char *name, int len)
+{
+#ifdef SMT_HAVE_LOOKUP_NOPERM
+	struct qstr qstr = QSTR_INIT(name, len);
+
+	return lookup_noperm_positive_unlocked(&qstr, parent);
+#else
+	return lookup_positive_unlocked(name, parent, len);
 #endif
+}
 
 /* 6.1: a directory actor returns true to go on, where it returned 0. */
 #ifdef SMT_HAVE_BOOL_FILLDIR
@@ -124,7 +130,7 @@ static inline bool smt_perf_active(struct perf_event *event)
 }
 #else
 #define perf_event_create_kernel_counter(...) ((struct perf_event *)ERR_PTR(-EOPNOTSUPP))
-#define smt_perf_read(event, value) false
+#define smt_perf_read(event, value) ((void)(value), false)
 #define smt_perf_active(event) false
 #endif
 
@@ -148,6 +154,23 @@ static __always_inline bool smt_msr_read(u32 msr, u64 *value)
 #define smt_cpu_has_aperf() false
 #define smt_cpu_is_guest() false
 #endif
+
+/*
+ * arm64's driver makes a counter overflow, and so interrupt its CPU, every 2^31
+ * events unless config1 asks for 64 bits. Before PMUv3p5 that takes two counters.
+ */
+static inline u64 smt_perf_config1(void)
+{
+#ifdef CONFIG_ARM64
+	/* The kernel's names for these changed in 6.1. */
+	enum { PMUVER_SHIFT = 8, PMUVER_V3P5 = 6, PMUVER_OTHER = 15 };
+	unsigned int version = read_sysreg(id_aa64dfr0_el1) >> PMUVER_SHIFT & 0xf;
+
+	return version >= PMUVER_V3P5 && version != PMUVER_OTHER;
+#else
+	return 0;
+#endif
+}
 
 /* A kernel without cgroups gives every task the cgroup NULL. All but the put need RCU. */
 #ifdef CONFIG_CGROUPS

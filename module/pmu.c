@@ -57,6 +57,7 @@ static struct perf_event *create_event(int counter, unsigned int cpu, bool disab
 		.type = smt_events[counter].type,
 		.size = sizeof(attr),
 		.config = smt_events[counter].config,
+		.config1 = smt_perf_config1(),
 		.pinned = 1,
 		.disabled = disabled,
 	};

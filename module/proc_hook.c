@@ -162,20 +162,18 @@ static void unhook(void)
 
 static int filter_by_address(struct diversion *diversion)
 {
+	struct dentry *dentry = smt_proc_dentry(diversion->directory);
 	unsigned long address;
 	struct inode *dir;
-	struct path path;
-	int err;
 
-	err = smt_proc_path(diversion->directory, &path);
-	if (err)
-		return err;
-	dir = d_inode(path.dentry);
+	if (IS_ERR(dentry))
+		return PTR_ERR(dentry);
+	dir = d_inode(dentry);
 	if (diversion->ops.func == divert_lookup)
 		address = (unsigned long)dir->i_op->lookup;
 	else
 		address = (unsigned long)dir->i_fop->iterate_shared;
-	path_put(&path);
+	dput(dentry);
 	return ftrace_set_filter_ip(&diversion->ops, address, 0, 1);
 }
 
