@@ -17,7 +17,7 @@
 #define NS_PER_US	1000ULL
 #define MAX_ERROR_PCT	3.0
 #define FIXED_LOSS	0.35
-/* Blocks in one report of work: 1.2 ms alone. */
+/* Brief spins in one report of work: 1.2 ms alone. */
 #define CHUNK		60
 
 /* The sibling is busy, then idle, for these times. Random ones vary by half either way. */
@@ -29,7 +29,7 @@ struct pattern {
 };
 
 static const struct pattern patterns[] = {
-	{ "3/3", 3000, 3000, false },
+	{ "3/3~", 3000, 3000, true },
 	{ "3/10", 3000, 10000, false },
 	{ "7/5", 7000, 5000, false },
 	{ "10/30", 10000, 30000, false },
@@ -68,19 +68,12 @@ struct outcome {
 
 static struct scene *scene;
 
-/* About 20,000 instructions, of a kind that costs the emulator next to nothing. */
-static void block(void)
-{
-	for (int i = 0; i < 50; i++)
-		__asm__ volatile(".rept 400\n\tnop\n\t.endr");
-}
-
 static void spin_us(uint64_t us)
 {
 	uint64_t end = monotonic_ns() + us * NS_PER_US;
 
 	while (monotonic_ns() < end)
-		block();
+		spin_briefly();
 }
 
 static unsigned int vary(const struct pattern *pattern, unsigned int us, unsigned int *seed)
@@ -192,7 +185,7 @@ static void report_work(void)
 {
 	for (int chunk = 0; chunk < 2000; chunk++) {
 		for (int i = 0; i < CHUNK; i++)
-			block();
+			spin_briefly();
 		if (smtstat_add_work(1))
 			_exit(1);
 	}
@@ -362,6 +355,16 @@ TEST_F_TIMEOUT(counters, bursts_far_shorter_than_an_interval, 300)
 	EXPECT_TRUE(honest("bursts of 0.15 ms", play(&bursts, spin)));
 	fake_pmu_profile("victim 2000 3000 400 60 0 100 200 60");
 	EXPECT_TRUE(honest("bursts of 0.4 ms", play(&longer, spin)));
+}
+
+/* The emulator stretches this to two ticks. At some phases every interval is half shared. */
+TEST_F_TIMEOUT(counters, sibling_in_step_with_the_tick, 300)
+{
+	static const struct pattern steady = { "", 3000, 3000, false };
+
+	REQUIRE_ICOUNT();
+	fake_pmu_profile("victim 2000 3000 400 55");
+	EXPECT_TRUE(honest("in step with the tick", play(&steady, spin)));
 }
 
 TEST_HARNESS_MAIN

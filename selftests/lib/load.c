@@ -24,8 +24,7 @@ static void publish(_Atomic int *word, int value)
 static void spin_until(struct load *load, uint64_t end)
 {
 	while (load->wanted == LOAD_RUNNING && (!end || monotonic_ns() < end)) {
-		for (int i = 0; i < 10000; i++)
-			__asm__ volatile("");
+		spin_briefly();
 		load->work++;
 	}
 }

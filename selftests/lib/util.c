@@ -102,13 +102,18 @@ void sleep_ms(unsigned int ms)
 		;
 }
 
+void spin_briefly(void)
+{
+	for (int i = 0; i < 50; i++)
+		__asm__ volatile(".rept 400\n\tnop\n\t.endr");
+}
+
 void burn_ms(unsigned int ms)
 {
 	uint64_t end = thread_clock_ns() + ms * NS_PER_MS;
 
 	while (thread_clock_ns() < end)
-		for (int i = 0; i < 10000; i++)
-			__asm__ volatile("");
+		spin_briefly();
 }
 
 double percent(uint64_t part, uint64_t whole)

@@ -46,6 +46,8 @@ uint64_t thread_clock_ns(void);
 /* The CPU time of all threads that a process has had. */
 uint64_t process_clock_ns(pid_t pid);
 void sleep_ms(unsigned int ms);
+/* About 20,000 instructions, of a kind that costs an emulator next to nothing. */
+void spin_briefly(void);
 /* Spin until this thread has had so much more CPU time. */
 void burn_ms(unsigned int ms);
 double percent(uint64_t part, uint64_t whole);
