@@ -169,7 +169,7 @@ TEST_F_TIMEOUT(cores, agree_with_proc_stat_under_stress_ng, 90)
 		_exit(1);
 	}
 	ASSERT_TRUE(EVENTUALLY(json_count(cli_report(SMTSTAT("-J", "-C", "^stress")), "rows") > 3));
-	cli = CLI_START(ARGS("cores", "--json", "4", "2"));
+	cli = CLI_START(ARGS("cores", "--json", "8", "2"));
 	for (int i = 0; i < 2; i++) {
 		report = cli_next(cli);
 		at_ns[i] = monotonic_ns();
