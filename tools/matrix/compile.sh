@@ -6,6 +6,7 @@
 #   ppc64el         against Debian's headers
 #   clang           with clang
 #   minimal         without SMP, cgroups, PID namespaces or the function tracer
+#   no-perf         without perf events; for arm64, since x86 always has them
 #   no-tracepoints  it must fail, and name the option
 set -uo pipefail
 # shellcheck source=tools/vm/lib.sh
@@ -52,6 +53,11 @@ build_case() {
 	ppc64el) for_debian ppc64el ;;
 	clang) for_config clang clang FTRACE FUNCTION_TRACER DYNAMIC_FTRACE SMP CGROUPS ;;
 	minimal) for_config minimal gcc FTRACE ENABLE_DEFAULT_TRACERS ;;
+	no-perf)
+		ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- \
+			for_config no-perf aarch64-linux-gnu-gcc FTRACE FUNCTION_TRACER CGROUPS &&
+			! grep CONFIG_PERF_EVENTS=y build/matrix/no-perf/linux/.config
+		;;
 	no-tracepoints) { for_config no-tracepoints gcc || :; } | grep 'needs CONFIG_TRACEPOINTS' ;;
 	*) die "no case named '$1'" ;;
 	esac
