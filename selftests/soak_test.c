@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Everything at once, for SMT_SOAK_SECONDS and until each actor has had a turn.
- * An actor is a process that repeats one step, and exits if it sees anything
- * wrong. The guest's runner fails the job if the kernel warns.
+ * Disturbances, all at once. An actor is a process that repeats one step, and
+ * exits if it sees anything wrong. The guest's runner fails the job if the
+ * kernel warns.
  */
 #include <dirent.h>
 #include <sys/resource.h>
@@ -16,10 +16,20 @@
 #define SMT_CONTROL	"/sys/devices/system/cpu/smt/control"
 #define TRACING		"/sys/kernel/tracing/"
 #define FUZZ_BATCH	200
+#define FORK_BATCH	20
 #define REPORT_SECONDS	30
 
 /* Those before FUZZ make the kernel patch its own code. */
 enum { RELOAD, HOTPLUG, TRACE, PERF, PMU, FUZZ, CHECK, READ, CGROUPS, STRESS, FORK, NR_ACTORS };
+
+/* A run ends once it has lasted so long, and each actor has done so many steps. */
+static struct plan {
+	unsigned int seconds;
+	/* Divides the pauses. */
+	unsigned int haste;
+	/* An actor with 0 stays out. One with more than 1 stops there. */
+	uint64_t steps[NR_ACTORS];
+} plan;
 
 static struct {
 	_Atomic uint64_t steps[NR_ACTORS];
@@ -32,6 +42,11 @@ static struct {
 
 static const char *top_cgroup;
 static int last_cpu;
+
+static bool goes_on(int actor)
+{
+	return !soak->ending && (plan.steps[actor] == 1 || soak->steps[actor] < plan.steps[actor]);
+}
 
 static void begin_use(void)
 {
@@ -80,7 +95,7 @@ static void fuzz(uint64_t step)
 		fuzzer_start(atol(getenv("SMT_SEED") ?: "1"));
 	begin_use();
 	fuzzer_run(FUZZ_BATCH, &counts);
-	for (; !soak->reloading && !soak->ending; soak->steps[FUZZ]++)
+	for (; !soak->reloading && goes_on(FUZZ); soak->steps[FUZZ]++)
 		fuzzer_run(FUZZ_BATCH, &counts);
 	fuzzer_let_go();
 	end_use();
@@ -181,7 +196,7 @@ static void fork_quickly(uint64_t step)
 	int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_VFORK | SIGCHLD;
 
 	soak->forker = getpid();
-	for (int i = 0; i < 20; i++)
+	for (int i = 0; i < FORK_BATCH; i++)
 		wait_child(MUST(clone(exit_at_once, stack + sizeof(stack), flags, NULL)));
 }
 
@@ -214,15 +229,17 @@ static pid_t start_actor(int i)
 	MUST(setpriority(PRIO_PROCESS, 0, actors[i].nice));
 	while (i != FORK && !soak->forker)
 		sleep_ms(10);
-	while (!soak->ending) {
+	while (goes_on(i)) {
 		actors[i].step(soak->steps[i]);
 		soak->steps[i]++;
 		for (unsigned int ms = 0; ms < actors[i].pause_ms && !soak->ending; ms += 500)
-			sleep_ms(500);
+			sleep_ms(500 / plan.haste);
 	}
 	/* Others still refer to it. */
 	while (i == FORK)
 		pause();
+	while (!soak->ending)
+		sleep_ms(500);
 	_exit(0);
 }
 
@@ -235,14 +252,14 @@ static void report(const char *when, unsigned int seconds, uint64_t forked)
 {
 	note("%s, %u s: %llu reloads, %llu hotplugs, %llu forks, %llu fuzzed ioctls, %llu rows read",
 	     when, seconds, (unsigned long long)soak->steps[RELOAD],
-	     2ULL * soak->steps[HOTPLUG], (unsigned long long)forked,
+	     (unsigned long long)soak->steps[HOTPLUG], (unsigned long long)forked,
 	     (unsigned long long)soak->steps[FUZZ] * FUZZ_BATCH, (unsigned long long)soak->rows);
 }
 
-static bool all_had_a_turn(int first)
+static bool all_steps_done(void)
 {
-	for (int i = first; i < NR_ACTORS; i++)
-		if (!soak->steps[i])
+	for (int i = 0; i < NR_ACTORS; i++)
+		if (soak->steps[i] < plan.steps[i])
 			return false;
 	return true;
 }
@@ -255,34 +272,35 @@ static void prepare_host(void)
 		last_cpu = cpu;
 	top_cgroup = cgroup_create(NULL, "soak");
 	must_write(TRACING "set_ftrace_filter", "proc_t*id_base_*");
+	stop_background_leak_scans();
 	soak = shared_alloc(sizeof(*soak));
 	device_close();
 }
 
-static void run_actors(struct __test_metadata *_metadata, int first)
+static void run_actors(struct __test_metadata *_metadata)
 {
-	unsigned int wanted = atoi(getenv("SMT_SOAK_SECONDS") ?: "10"), seconds = 0;
 	uint64_t start = monotonic_ns(), forks_before = forks();
+	unsigned int seconds = 0;
 	pid_t pid[NR_ACTORS];
 
 	prepare_host();
-	for (int i = first; i < NR_ACTORS; i++)
+	for (int i = 0; i < NR_ACTORS; i++)
 		pid[i] = start_actor(i);
-	for (unsigned int next = REPORT_SECONDS; seconds < wanted || !all_had_a_turn(first);) {
+	for (unsigned int next = 0; seconds < plan.seconds || !all_steps_done();) {
 		sleep_ms(1000);
-		for (int i = first; i < NR_ACTORS; i++) {
+		for (int i = 0; i < NR_ACTORS; i++) {
 			ASSERT_EQ(0, waitpid(pid[i], NULL, WNOHANG))
 				TH_LOG("the actor '%s' has failed", actors[i].name);
 		}
 		seconds = (monotonic_ns() - start) / NS_PER_SEC;
 		if (seconds >= next) {
 			report("so far", seconds, forks() - forks_before);
-			next += REPORT_SECONDS;
+			next = seconds + REPORT_SECONDS / plan.haste;
 		}
 	}
 
 	soak->ending = true;
-	for (int i = first; i < FORK; i++)
+	for (int i = 0; i < FORK; i++)
 		ASSERT_EQ(0, wait_child(pid[i]));
 	kill_child(pid[FORK]);
 	report("in all", seconds, forks() - forks_before);
@@ -290,17 +308,42 @@ static void run_actors(struct __test_metadata *_metadata, int first)
 	unload_and_scan_for_leaks();
 }
 
+static void plan_by_time(int first_actor)
+{
+	plan.haste = 1;
+	plan.seconds = atoi(getenv("SMT_SOAK_SECONDS") ?: "10");
+	for (int i = first_actor; i < NR_ACTORS; i++)
+		plan.steps[i] = 1;
+}
+
 SUITE(soak, NEED_MODULE | NEED_RELOAD | NEED_CGROUPS | NEED_SMT);
 
 TEST_F_TIMEOUT(soak, everything, 7 * 86400)
 {
-	run_actors(_metadata, RELOAD);
+	plan_by_time(RELOAD);
+	run_actors(_metadata);
 }
 
 /* When its CPUs run in parallel, QEMU now and then executes a breakpoint that a patch removed. */
 TEST_F_TIMEOUT(soak, without_patching, 7 * 86400)
 {
-	run_actors(_metadata, FUZZ);
+	plan_by_time(FUZZ);
+	run_actors(_metadata);
+}
+
+/* By count, and without the programs that would take most of an emulated debug kernel's time. */
+TEST_F_TIMEOUT(soak, volume, 7 * 86400)
+{
+	plan = (struct plan){ .haste = 10, .steps = {
+		[RELOAD] = 300,
+		[HOTPLUG] = 200,
+		[FORK] = 100000 / FORK_BATCH,
+		[FUZZ] = 1000000 / FUZZ_BATCH,
+		[CHECK] = 1,
+		[READ] = 1,
+		[CGROUPS] = 1,
+	} };
+	run_actors(_metadata);
 }
 
 TEST_HARNESS_MAIN

@@ -30,6 +30,12 @@ int times_said(int log, const char *word)
 	return count;
 }
 
+void stop_background_leak_scans(void)
+{
+	/* It fails if kmemleak is off. */
+	write_text(KMEMLEAK, "scan=off");
+}
+
 void unload_and_scan_for_leaks(void)
 {
 	char leaks[4096];
