@@ -65,7 +65,20 @@ static struct smt_cgroup *find_or_create(struct cgroup *cgrp)
 	return smt_cgroup_find(cgrp) ?: create(cgrp);
 }
 
-static void change_cgroup(struct smt_task *task, struct smt_cgroup *to, unsigned long kernel)
+/* @had is what the thread ran before, or NULL. */
+static void enter_cgroup(struct smt_task *task, struct smt_cgroup *to, unsigned long kernel,
+			 const struct smt_counts *had)
+{
+	WRITE_ONCE(task->kin, (unsigned long)to | kernel);
+	if (to) {
+		raw_spin_lock(&to->tasks.lock);
+		smt_group_join(&to->tasks, &task->cgroup_link, had);
+		raw_spin_unlock(&to->tasks.lock);
+	}
+}
+
+static noinline_for_stack void change_cgroup(struct smt_task *task, struct smt_cgroup *to,
+					     unsigned long kernel)
 {
 	struct smt_cgroup *from = smt_task_cgroup(task);
 	struct smt_counts had;
@@ -75,17 +88,9 @@ static void change_cgroup(struct smt_task *task, struct smt_cgroup *to, unsigned
 		smt_group_leave(&from->tasks, &task->cgroup_link, &had);
 		raw_spin_unlock(&from->tasks.lock);
 	} else {
-		/* A new thread has had nothing. */
-		had.switches = READ_ONCE(task->counts.switches);
-		if (had.switches)
-			smt_task_read(task, &task->counts, &had);
+		smt_task_read(task, &task->counts, &had);
 	}
-	WRITE_ONCE(task->kin, (unsigned long)to | kernel);
-	if (to) {
-		raw_spin_lock(&to->tasks.lock);
-		smt_group_join(&to->tasks, &task->cgroup_link, had.switches ? &had : NULL);
-		raw_spin_unlock(&to->tasks.lock);
-	}
+	enter_cgroup(task, to, kernel, &had);
 }
 
 /**
@@ -111,7 +116,9 @@ bool smt_cgroups_place(struct smt_task *task)
 		smt_members_move_out(task, cgrp);
 	}
 	/* In between, or a neighbour's row for a cgroup outside a watch is marked as inside. */
-	if (task->kin != ((unsigned long)cgroup | kernel))
+	if (!task->kin && !READ_ONCE(task->counts.switches))
+		enter_cgroup(task, cgroup, kernel, NULL);
+	else if (task->kin != ((unsigned long)cgroup | kernel))
 		change_cgroup(task, cgroup, kernel);
 	if (cgrp)
 		smt_members_move_in(task, cgrp);

@@ -27,7 +27,16 @@ struct smt_walk {
 
 static void add_counts(struct smt_counts *sum, const struct smt_counts *counts)
 {
-	smt_sums_add((u64 *)sum, (const u64 *)counts, smt_counts_size);
+	const size_t times = offsetof(struct smt_counts, counter) / sizeof(u64);
+	const u64 *terms = (const u64 *)counts;
+	u64 *sums = (u64 *)sum;
+	size_t i;
+
+	/* Every exit comes here. */
+#pragma GCC unroll 16
+	for (i = 0; i < times; i++)
+		sums[i] += terms[i];
+	smt_sums_add(sums + times, terms + times, smt_counts_size - times * sizeof(u64));
 }
 
 void smt_group_init(struct smt_group *group, struct smt_counts *gone,

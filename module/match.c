@@ -119,7 +119,8 @@ static bool match(const struct smt_stretch *bucket, int quantities, u64 *sums)
 	sums[SMT_MATCH_OVERLAP_NS] += bucket[0].overlap_ns + bucket[1].overlap_ns;
 	sums[SMT_MATCH_SPEED_NS] += weight_ns * speed / ONE;
 	sums[SMT_MATCH_SPEED_SQ_NS] += weight_ns * (speed * speed + doubt * doubt) / (ONE * ONE);
-	for (i = 0; i < quantities; i++)
+	add_amounts(&sums[SMT_MATCH_AMOUNTS], rates);
+	for (i = 1; i < quantities; i++)
 		add_amounts(&sums[SMT_MATCH_AMOUNTS + 2 * i], solve(bucket, i, weight_ns));
 	return true;
 }

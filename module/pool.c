@@ -4,6 +4,8 @@
  * and replaces them after unlocking. That never sleeps and never digs into the
  * kernel's emergency memory: if it fails, a worker takes over. On PREEMPT_RT a
  * probe may not call the allocator at all, so there the worker does it all.
+ * The records of a process that has ended go back into the reserve, so steady
+ * forking needs neither.
  */
 #include <linux/llist.h>
 #include <linux/slab.h>
@@ -11,10 +13,13 @@
 
 #include "pool.h"
 
-#define RETRY_JIFFIES (HZ / 10)
+#define RETRY_JIFFIES	(HZ / 10)
+/* Above the target: room for what one grace period gives back. */
+#define MAX_SURPLUS	256
 
 static struct pool {
 	struct kmem_cache *cache;
+	size_t size;
 	struct llist_head reserve;
 	atomic_t count;
 } pools[SMT_NR_POOLS];
@@ -33,6 +38,23 @@ void *smt_pool_take(enum smt_pool_type type)
 	atomic_dec(&pools[type].count);
 	object->next = NULL;
 	return object;
+}
+
+static void add_to_reserve(struct pool *pool, void *object)
+{
+	llist_add(object, &pool->reserve);
+	atomic_inc(&pool->count);
+}
+
+/* Nobody refers to @object any more. KASAN can check that only if it is really freed. */
+void smt_pool_give_back(enum smt_pool_type type, void *object)
+{
+	struct pool *pool = &pools[type];
+
+	if (IS_ENABLED(CONFIG_KASAN) || atomic_read(&pool->count) >= target + MAX_SURPLUS)
+		kmem_cache_free(pool->cache, object);
+	else
+		add_to_reserve(pool, memset(object, 0, pool->size));
 }
 
 static void free_object(struct rcu_head *object)
@@ -61,8 +83,7 @@ static bool refill(gfp_t gfp, int limit)
 				full = false;
 				break;
 			}
-			llist_add(object, &pool->reserve);
-			atomic_inc(&pool->count);
+			add_to_reserve(pool, object);
 		}
 	}
 	return full;
@@ -83,12 +104,12 @@ static void refill_in_background(struct work_struct *work)
 		queue_delayed_work(system_highpri_wq, &refill_work, RETRY_JIFFIES);
 }
 
-static bool running_low(void)
+static bool any_below(int count)
 {
 	struct pool *pool;
 
 	for (pool = pools; pool < pools + SMT_NR_POOLS; pool++)
-		if (atomic_read(&pool->count) < target - target / 4)
+		if (atomic_read(&pool->count) < count)
 			return true;
 	return false;
 }
@@ -96,10 +117,12 @@ static bool running_low(void)
 /* Context: any probe but that of the switch, with none of our locks held. */
 void smt_pool_refill_atomic(void)
 {
+	if (!any_below(target))
+		return;
 	if (!IS_ENABLED(CONFIG_PREEMPT_RT) &&
 	    refill(GFP_NOWAIT | __GFP_NOMEMALLOC | __GFP_NOWARN, 2 * SMT_CONTENTION_HOST_WATCHES))
 		return;
-	if (running_low())
+	if (any_below(target - target / 4))
 		queue_delayed_work(system_highpri_wq, &refill_work, 0);
 }
 
@@ -143,6 +166,7 @@ int smt_pool_init(void)
 
 	/* Aligned, so that tasks on different cores never share a cache line. */
 	for (i = 0; i < SMT_NR_POOLS; i++) {
+		pools[i].size = types[i].size;
 		pools[i].cache = kmem_cache_create(types[i].name, types[i].size, 0,
 						   SLAB_HWCACHE_ALIGN, NULL);
 		if (!pools[i].cache)

@@ -17,6 +17,7 @@ enum smt_pool_type {
 int smt_pool_init(void);
 void smt_pool_exit(void);
 void *smt_pool_take(enum smt_pool_type type);
+void smt_pool_give_back(enum smt_pool_type type, void *object);
 void smt_pool_free_rcu(struct rcu_head *object);
 bool smt_pool_refill(void);
 void smt_pool_refill_atomic(void);

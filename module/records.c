@@ -61,9 +61,11 @@ static struct smt_task *first_gone(struct smt_process *process)
 static void free_process(struct rcu_head *rcu)
 {
 	struct smt_process *process = container_of(rcu, struct smt_process, rcu);
+	struct smt_task *task = first_gone(process);
 
-	kfree(first_gone(process));
-	kfree(process);
+	if (task)
+		smt_pool_give_back(SMT_POOL_TASK, task);
+	smt_pool_give_back(SMT_POOL_PROCESS, process);
 }
 
 /* smt_pool_exit() waits for the callback. */
