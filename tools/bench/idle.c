@@ -5,7 +5,8 @@
 
 #include "bench.h"
 
-#define WINDOWS		5
+/* Under -icount, idle time costs nothing. */
+#define WINDOWS		(counts_instructions() ? 50 : 5)
 #define WINDOW_MS	4000
 
 /* It fires on the way into idle and on the way out, so an interrupt that wakes no task counts. */

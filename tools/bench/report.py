@@ -135,6 +135,14 @@ def records(logs: list[Path], kind: str) -> list[Record]:
             for line in lines if line.startswith(prefix)]
 
 
+def median_runs(runs: list[Record]) -> Figures:
+    """Of each figure that was taken several times, the run in the middle."""
+    by_name: dict[str, list[Record]] = {}
+    for run in sorted(runs, key=lambda run: float(run["value"])):
+        by_name.setdefault(run.pop("name"), []).append(run)
+    return {name: same[len(same) // 2] for name, same in sorted(by_name.items())}
+
+
 def print_table(title: str, align: str, rows: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows)]
     print(f"\n{title}\n")
@@ -182,7 +190,7 @@ def main() -> None:
     parser.add_argument("logs", type=Path, nargs="+")
     args = parser.parse_args()
 
-    figures = {figure.pop("name"): figure for figure in records(args.logs, "bench")}
+    figures = median_runs(records(args.logs, "bench"))
     results = [result for measure in measures(args.unit)
                if (result := evaluate(measure, figures, args.unit))]
     lost = records(args.logs, "lost")

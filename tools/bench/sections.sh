@@ -78,11 +78,14 @@ section_threads() {
 	done
 }
 
+# The state of the kernel's allocators shifts a whole run by up to 0.3%.
 section_fork() {
-	unload
-	smtbench fork fork.none
-	load
-	smtbench fork fork.module
+	for _ in 1 2 3 4 5 6 7; do
+		unload
+		smtbench fork fork.none
+		load
+		smtbench fork fork.module
+	done
 }
 
 section_region() {
