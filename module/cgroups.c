@@ -85,10 +85,11 @@ static noinline_for_stack void change_cgroup(struct smt_task *task, struct smt_c
 
 	if (from) {
 		raw_spin_lock(&from->tasks.lock);
-		smt_group_leave(&from->tasks, &task->cgroup_link, &had);
+		smt_task_cut(task, &had);
+		smt_group_remove(&from->tasks, &task->cgroup_link, &had);
 		raw_spin_unlock(&from->tasks.lock);
 	} else {
-		smt_task_read(task, &task->counts, &had);
+		smt_task_cut(task, &had);
 	}
 	enter_cgroup(task, to, kernel, &had);
 }

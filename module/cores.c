@@ -242,8 +242,18 @@ void smt_task_settle(const struct smt_task *task)
 	}
 }
 
+/* Nobody is charged for the counters' open interval of @task. Under the core's lock. */
+static void void_interval(const struct smt_task *task, const struct smt_core *core)
+{
+	int i;
+
+	for (i = 0; i < SMT_SEATS; i++)
+		if (core->seat[i] == task)
+			per_cpu(smt_cpus.interval.task, core->cpu[i]) = NULL;
+}
+
 static bool read_running(const struct smt_task *task, struct smt_core *core,
-			 const struct smt_counts *counts, struct smt_counts *copy)
+			 const struct smt_counts *counts, struct smt_counts *copy, bool cut)
 {
 	unsigned long flags;
 	bool still_there;
@@ -253,9 +263,35 @@ static bool read_running(const struct smt_task *task, struct smt_core *core,
 	still_there = READ_ONCE(task->core) == core;
 	if (still_there)
 		memcpy(copy, counts, smt_counts_size);
+	if (still_there && cut)
+		void_interval(task, core);
 	unlock(core);
 	local_irq_restore(flags);
 	return still_there;
+}
+
+static void read_counts(const struct smt_task *task, const struct smt_counts *counts,
+			struct smt_counts *copy, bool cut)
+{
+	for (;;) {
+		/* Both pair with smt_core_seat(). */
+		u64 switches = smp_load_acquire(&task->counts.switches);
+		/* If NULL, we see all that was charged before. */
+		struct smt_core *core = smp_load_acquire(&task->core);
+
+		if (core) {
+			if (read_running(task, core, counts, copy, cut))
+				return;
+			continue;
+		}
+
+		memcpy(copy, counts, smt_counts_size);
+		/* If the copy saw a later charge, we see the core, or its switch. */
+		smp_rmb();
+		/* Pairs with the release in smt_core_seat(). */
+		if (!smp_load_acquire(&task->core) && READ_ONCE(task->counts.switches) == switches)
+			return;
+	}
 }
 
 /**
@@ -272,25 +308,16 @@ static bool read_running(const struct smt_task *task, struct smt_core *core,
 void smt_task_read(const struct smt_task *task, const struct smt_counts *counts,
 		   struct smt_counts *copy)
 {
-	for (;;) {
-		/* Both pair with smt_core_seat(). */
-		u64 switches = smp_load_acquire(&task->counts.switches);
-		/* If NULL, we see all that was charged before. */
-		struct smt_core *core = smp_load_acquire(&task->core);
+	read_counts(task, counts, copy, false);
+}
 
-		if (core) {
-			if (read_running(task, core, counts, copy))
-				return;
-			continue;
-		}
-
-		memcpy(copy, counts, smt_counts_size);
-		/* If the copy saw a later charge, we see the core, or its switch. */
-		smp_rmb();
-		/* Pairs with the release in smt_core_seat(). */
-		if (!smp_load_acquire(&task->core) && READ_ONCE(task->counts.switches) == switches)
-			return;
-	}
+/*
+ * The same for the thread's own counts, and nothing that it did before is
+ * charged later. Another CPU's counters cannot be read, so that costs coverage.
+ */
+void smt_task_cut(const struct smt_task *task, struct smt_counts *copy)
+{
+	read_counts(task, &task->counts, copy, true);
 }
 
 /* Fill @times from the first core at or past @cursor, and step past that. */

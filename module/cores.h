@@ -10,7 +10,7 @@
 #include "interval.h"
 #include "table.h"
 
-/* Written on the CPU itself, with interrupts off. */
+/* Written on the CPU itself, with interrupts off; interval.task under the core's lock, by any. */
 struct smt_cpu {
 	/* NULL while the CPU is offline. */
 	struct smt_core *core;
@@ -56,6 +56,7 @@ void smt_cpu_read_counters(void);
 void smt_task_take_seat(struct smt_task *task);
 void smt_task_read(const struct smt_task *task, const struct smt_counts *counts,
 		   struct smt_counts *copy);
+void smt_task_cut(const struct smt_task *task, struct smt_counts *copy);
 void smt_task_settle(const struct smt_task *task);
 bool smt_core_read(u64 *cursor, struct smt_contention_core *times);
 

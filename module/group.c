@@ -95,13 +95,6 @@ void smt_group_remove(struct smt_group *group, struct smt_link *link,
 	group->nr_links--;
 }
 
-/* As smt_group_remove(), for a member that may be running. @counts receives what it had. */
-void smt_group_leave(struct smt_group *group, struct smt_link *link, struct smt_counts *counts)
-{
-	group->read(link, counts);
-	smt_group_remove(group, link, counts);
-}
-
 /* Returns whether any member is left. */
 static bool read_batch(struct smt_group *group, struct smt_walk *walk)
 {

@@ -147,7 +147,6 @@ static void unlink_from_task(struct smt_member *member)
 static void leave(struct smt_member *member)
 {
 	struct smt_watch *watch = member->watch;
-	struct smt_counts counts;
 	bool keep;
 
 	lockdep_assert_held(&smt_records_lock);
@@ -159,7 +158,7 @@ static void leave(struct smt_member *member)
 	identify(member);
 	member->task = NULL;
 	if (!keep) {
-		smt_group_leave(&watch->members, &member->link, &counts);
+		smt_group_remove(&watch->members, &member->link, &member->counts);
 		rb_erase(&member->by_seq, &watch->by_seq);
 		WRITE_ONCE(watch->folded, watch->folded + 1);
 	}

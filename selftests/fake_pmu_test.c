@@ -173,6 +173,31 @@ TEST_F(counters, are_exact_for_a_task_that_reads_itself)
 	}
 }
 
+/* The interval that is open at a move began in the old cgroup. */
+TEST_F(counters, bring_nothing_along_into_a_cgroup)
+{
+	struct load *spinner = LOAD(.cpu = self->first);
+
+	REQUIRE(NEED_CGROUPS);
+	for (int i = 0; i < 5; i++) {
+		const char *path = cgroup_create(NULL, strf("new%d", i));
+		const struct smt_contention_row *row;
+		struct listing list;
+
+		load_resume(spinner);
+		sleep_ms(20);
+		cgroup_enter(path, spinner->pid);
+		sleep_ms(20);
+		load_pause(spinner);
+		list = list_rows(device_fd(), SMT_IOC_CGROUPS, 0, 0);
+		for (row = list.row; row->cgroup_id != cgroup_id(path); row++)
+			ASSERT_LT(row + 1, list.row + list.count);
+		EXPECT_GT(VAL(*row, CYCLES_NS), 0);
+		EXPECT_LE(VAL(*row, CYCLES_NS), VAL(*row, RUN_NS));
+		listing_free(&list);
+	}
+}
+
 static void expect_held(struct __test_metadata *_metadata, unsigned int count)
 {
 	EXPECT_TRUE(EVENTUALLY(fake_pmu_held() == count && module_info().counters_held == count))
