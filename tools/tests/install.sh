@@ -5,6 +5,8 @@
 # shellcheck disable=SC2317 # the checks are called by name
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
+# shellcheck source=tools/tests/ktap.sh
+. tools/tests/ktap.sh
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -83,18 +85,5 @@ names_a_missing_package() {
 		grep 'install libsmartcols-dev' <<<"$said"
 }
 
-checks=(installs links_shared links_static links_from_cxx links_in_the_build_tree
-	exports_the_header_with_versions needs_only_libc names_a_missing_package)
-echo "TAP version 13"
-echo "1..${#checks[@]}"
-status=0
-for i in "${!checks[@]}"; do
-	if "${checks[i]}" >"$work/log" 2>&1; then
-		echo "ok $((i + 1)) ${checks[i]}"
-	else
-		sed 's/^/# /' "$work/log"
-		echo "not ok $((i + 1)) ${checks[i]}"
-		status=1
-	fi
-done
-exit $status
+run_checks installs links_shared links_static links_from_cxx links_in_the_build_tree \
+	exports_the_header_with_versions needs_only_libc names_a_missing_package

@@ -5,6 +5,8 @@
 # shellcheck disable=SC2317 # the checks are called by name
 set -uo pipefail
 cd "$(dirname "$0")/../.." || exit
+# shellcheck source=tools/tests/ktap.sh
+. tools/tests/ktap.sh
 unset MAKEFLAGS MAKELEVEL
 mkdir -p build && flock build/vm.lock make -s tools WERROR=y >&2 || exit
 
@@ -98,19 +100,6 @@ another_cpus_calibration_is_not_used() {
 			holds '.rows[0].lost_basis == "assumed"' regions
 }
 
-checks=(samples_keep_their_values ranks_merge microseconds_are_too_short
-	a_still_mperf_is_unavailable a_backward_step_is_dropped long_ratios_are_judged
-	no_run_time_is_no_nan bad_files_are_named another_cpus_calibration_is_not_used)
-echo "TAP version 13"
-echo "1..${#checks[@]}"
-status=0
-for i in "${!checks[@]}"; do
-	if "${checks[i]}" >log 2>&1; then
-		echo "ok $((i + 1)) ${checks[i]}"
-	else
-		sed 's/^/# /' log
-		echo "not ok $((i + 1)) ${checks[i]}"
-		status=1
-	fi
-done
-exit $status
+run_checks samples_keep_their_values ranks_merge microseconds_are_too_short \
+	a_still_mperf_is_unavailable a_backward_step_is_dropped long_ratios_are_judged \
+	no_run_time_is_no_nan bad_files_are_named another_cpus_calibration_is_not_used

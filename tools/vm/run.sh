@@ -131,15 +131,11 @@ without_kernel_messages() {
 }
 
 verdict() {
-	local trouble='WARNING:|BUG:|Oops|Call [Tt]race|kmemleak: [0-9]+ new|rcu.*detected stall'
-
 	if [ ! -s "$out/status" ]; then
 		tail -n 80 "$out/console" >&2
 		die "the guest crashed, or did not finish in $timeout s"
 	fi
-	if sed -n '/guest: job starts/,$p' "$out/dmesg" | grep -E -m 1 -A 80 "$trouble" >&2; then
-		die "the guest's kernel warned"
-	fi
+	"$VM_DIR/warnings.sh" "$out" >&2 || die "the guest's kernel warned"
 	exit "$(cat "$out/status")"
 }
 
