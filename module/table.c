@@ -8,7 +8,8 @@
 
 /*
  * The kernel allows a thread for each 128 KiB of memory. Four times as many
- * buckets keep the chains short without the table ever being resized.
+ * buckets keep the chains short without the table ever being resized. It stops
+ * growing at 8 GiB, where it takes 2 MiB: a million records make chains of four.
  */
 #define MEMORY_PER_BUCKET	SZ_32K
 #define MIN_BITS		12
