@@ -312,8 +312,9 @@ void smt_task_read(const struct smt_task *task, const struct smt_counts *counts,
 }
 
 /*
- * The same for the thread's own counts, and nothing that it did before is
- * charged later. Another CPU's counters cannot be read, so that costs coverage.
+ * The same for the thread's own counts, and no earlier count is charged later.
+ * Another CPU's counters cannot be read, so that costs coverage. The open
+ * windows of matched rates stay: they say how fast the thread is, wherever it is.
  */
 void smt_task_cut(const struct smt_task *task, struct smt_counts *copy)
 {

@@ -8,7 +8,8 @@
  * Lock order, outermost first:
  *
  *   sleeping   cpus_read_lock -> smt_pmu_mutex
- *              smt_cgroups_mutex or watch->mutex -> group->walk_mutex
+ *              smt_cgroups_mutex -> group->walk_mutex
+ *              watch->check_mutex -> watch->mutex -> group->walk_mutex
  *   raw        smt_records_lock -> group->lock -> core->reader_lock
  *                -> core->lock -> set->lock
  *
@@ -199,6 +200,8 @@ struct smt_watch {
 	const struct cred *cred;
 	struct smt_quota *quota;
 
+	/* Held by a reader without CAP_PERFMON from taking numbers until it has checked them. */
+	struct mutex check_mutex;
 	/* Serialises stopping. */
 	struct mutex mutex;
 

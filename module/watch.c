@@ -253,6 +253,7 @@ struct smt_watch *smt_watch_create(const struct smt_contention_watch *request)
 	watch->keeps_rows = request->flags & SMT_WATCH_THREADS;
 	watch->pid_ns = get_pid_ns(task_active_pid_ns(current));
 	watch->cred = get_current_cred();
+	mutex_init(&watch->check_mutex);
 	mutex_init(&watch->mutex);
 	smt_members_init(watch);
 
@@ -272,7 +273,7 @@ static int recheck(struct smt_watch *watch, u64 seq, struct task_struct *p)
 	if (!p)
 		return -EAGAIN;
 	err = smt_access_check(p, false);
-	/* One that is exiting has nothing left to give away. */
+	/* One that is exiting is about to leave by itself. */
 	if (err == -EACCES && READ_ONCE(p->mm)) {
 		smt_members_expel(watch, seq);
 		err = -EAGAIN;

@@ -68,15 +68,20 @@ static int sum(struct smt_watch *watch, struct smt_contention_total *total,
 /*
  * The threads are checked after their numbers are taken. Otherwise a reader
  * could park calls in a page fault, and let each go when it wants a sample.
+ * The check can block too, so only one call at a time holds unchecked numbers.
  */
 static int checked_sum(struct smt_watch *watch, struct smt_contention_total *total,
 		       struct smt_contention_row *row)
 {
 	int err;
 
-	do {
+	if (mutex_lock_killable(&watch->check_mutex))
+		return -EINTR;
+	err = sum(watch, total, row) ?: smt_watch_recheck(watch);
+	/* Once only: threads may leave faster than they can be checked. */
+	if (!err && total->escaped != READ_ONCE(watch->escaped))
 		err = sum(watch, total, row) ?: smt_watch_recheck(watch);
-	} while (!err && total->escaped != READ_ONCE(watch->escaped));
+	mutex_unlock(&watch->check_mutex);
 	return err;
 }
 
@@ -130,6 +135,25 @@ static void member_row(struct smt_contention_row *row, const struct smt_member *
 	smt_copy_comm(row->comm, member->comm);
 }
 
+/* Copy the member past @cursor, as checked_sum() does all. Returns 1, 0 at the end, or an error. */
+static int checked_member(struct smt_watch *watch, u64 *cursor, struct smt_member *member)
+{
+	int result = 0;
+
+	if (mutex_lock_killable(&watch->check_mutex))
+		return -EINTR;
+	while (!result && smt_members_read(watch, cursor, member)) {
+		result = (member->task ? smt_watch_recheck_member(watch, *cursor) : 0) ?: 1;
+		/* One that is out now is read again. */
+		if (result == -EAGAIN) {
+			--*cursor;
+			result = 0;
+		}
+	}
+	mutex_unlock(&watch->check_mutex);
+	return result;
+}
+
 static int list_threads(struct smt_listing *listing, void *data)
 {
 	struct smt_watch *watch = data;
@@ -139,15 +163,13 @@ static int list_threads(struct smt_listing *listing, void *data)
 	int err = 0;
 
 	smt_cpu_read_counters();
-	while (!err && smt_members_read(watch, &cursor, &member)) {
-		/* Afterwards, as in checked_sum(). One that is out now is read again. */
-		err = host || !member.task ? 0 : smt_watch_recheck_member(watch, cursor);
-		if (err == -EAGAIN) {
-			cursor--;
-			err = 0;
-			continue;
-		}
-		err = err ?: smt_list_next(listing);
+	while (!err) {
+		int found = host ? smt_members_read(watch, &cursor, &member) :
+				   checked_member(watch, &cursor, &member);
+
+		if (found <= 0)
+			return found;
+		err = smt_list_next(listing);
 		if (err)
 			break;
 		member_row(&listing->row, &member, counters);
