@@ -23,7 +23,7 @@ relocate_headers() {
 
 # debian ARCH FLAVOUR SUITE..: the kernel that linux-image-FLAVOUR stands for.
 debian() {
-	local arch=$1 flavour=$2 headers release parts kbuild
+	local arch=$1 flavour=$2 headers release parts kbuild image
 	shift 2
 
 	say "Fetching Debian's linux-image-$flavour ($1) into $PWD"
@@ -46,7 +46,10 @@ debian() {
 	unpack root "$kbuild"
 
 	relocate_headers "$headers"
-	ln -s "$(find root -type f -name 'vmlinu[xz]*' -print -quit)" vmlinuz
+	# The image is in /boot or beside the modules. The headers' vmlinux does not boot.
+	image=$(find root -type f \( -name "vmlinu[xz]-$release" -o -name vmlinuz \) -print -quit)
+	[ -n "$image" ] || die "linux-image-$release has no image under a known name"
+	ln -s "$image" vmlinuz
 	depmod -b root "$release"
 	echo "$arch" >arch
 	# It needs pahole, and takes longer than the rest of a small build.
