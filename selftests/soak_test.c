@@ -5,6 +5,7 @@
  * kernel warns.
  */
 #include <dirent.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -13,7 +14,8 @@
 #include "lib/harness.h"
 #include "lib/kernel_log.h"
 
-#define SMT_CONTROL	"/sys/devices/system/cpu/smt/control"
+#define CPUS		"/sys/devices/system/cpu/"
+#define SMT_CONTROL	CPUS "smt/control"
 #define TRACING		"/sys/kernel/tracing/"
 #define FUZZ_BATCH	200
 #define FORK_BATCH	20
@@ -83,8 +85,7 @@ static void reload(uint64_t step)
 static void hotplug(uint64_t step)
 {
 	bool smt = step % 2;
-	const char *path = smt ? SMT_CONTROL :
-				 strf("/sys/devices/system/cpu/cpu%d/online", last_cpu);
+	const char *path = smt ? SMT_CONTROL : strf(CPUS "cpu%d/online", last_cpu);
 
 	must_write(path, smt ? "off" : "0");
 	sleep_ms(100);
@@ -184,11 +185,25 @@ static void perf_stat(uint64_t step)
 	run_program("perf stat -e task-clock,context-switches,cycles,instructions sleep 1", NULL);
 }
 
+/*
+ * stress-ng 0.15 corrupts its own stack if a CPU goes offline while it reads that
+ * CPU's cache sizes, so it is shown none.
+ */
+static void hide_cpu_caches(void)
+{
+	MUST(unshare(CLONE_NEWNS));
+	MUST(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	MUST(mount("none", CPUS, "tmpfs", 0, NULL));
+	MUST(mkdir(CPUS "cpu0", 0755));
+}
+
 static void stress(uint64_t step)
 {
-	/* It refuses the exec load to root. */
-	if (!step)
+	if (!step) {
+		hide_cpu_caches();
+		/* It refuses the exec load to root. */
 		become_user(UID_STRANGER);
+	}
 	run_program("stress-ng --timeout 5 --fork 1 --clone 1 --clone-max 8 --exec 1 --exec-max 1 "
 		    "--switch 1", NULL);
 }
@@ -199,6 +214,8 @@ static void stress(uint64_t step)
  */
 static void stress_threads(uint64_t step)
 {
+	if (!step)
+		hide_cpu_caches();
 	run_program("stress-ng -v --timeout 5 --pthread 1 --pthread-max 8",
 		    "(pthread) terminated on signal: 11");
 }
