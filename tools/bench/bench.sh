@@ -14,8 +14,8 @@ OUT=build/bench
 X86_SECTIONS=(switch bpf tracers threads fork region idle memory snapshot)
 # This guest has a PMU. Its figures get the same prefix.
 ARM64_SECTIONS=(arm64-counters arm64-region arm64-idle arm64-memory)
-# The records get a slab of their own, and no watchdog wakes the idle CPU.
-KERNEL_ARGS='slab_nomerge nowatchdog tsc=nowatchdog'
+# The records get a slab of their own, and neither a watchdog nor kcompactd wakes the idle CPU.
+KERNEL_ARGS='slab_nomerge nowatchdog tsc=nowatchdog sysctl.vm.compaction_proactiveness=0'
 logs=() status=0
 
 build() {

@@ -42,7 +42,8 @@ void bench_idle(const char *name, char **args)
 		uint64_t start = read_count(fd);
 
 		sleep_ms(WINDOW_MS);
-		least = fmin(least, (double)(read_count(fd) - start) / 2);
+		/* An odd count is a wake-up that has not ended. */
+		least = fmin(least, ceil((double)(read_count(fd) - start) / 2));
 	}
 	/* Reading the count is itself an interrupt, so a working event never stays at 0. */
 	if (least > 0)

@@ -129,6 +129,9 @@ if [ "${1:-}" = --monitors ]; then
 	exit
 fi
 
+# The clock counts every CPU's instructions, so let the boot's background work end.
+[ "${SMT_GUEST:-}" != icount ] || sleep 30
+
 status=0
 for section; do
 	echo "# section: $section"
