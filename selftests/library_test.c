@@ -130,7 +130,7 @@ TEST_F(library, watch)
 	struct smt_contention_total total;
 	struct smtstat_watch *watch;
 	struct load *load, *neighbour;
-	uint64_t beside = 0;
+	uint64_t beside = 0, all = 0;
 
 	REQUIRE(NEED_ROOT | NEED_SMT);
 	load = LOAD(.cpu = self->first, .paused = true);
@@ -150,10 +150,16 @@ TEST_F(library, watch)
 	ASSERT_EQ(1U, smtstat_snapshot_count(snap));
 	EXPECT_EQ(load->tid, smtstat_snapshot_rows(snap)->tid);
 	ASSERT_EQ(0, smtstat_watch_neighbours(watch, snap));
-	for (size_t i = 0; i < smtstat_snapshot_count(snap); i++)
-		if (smtstat_snapshot_rows(snap)[i].pid == neighbour->pid)
-			beside += VAL(smtstat_snapshot_rows(snap)[i], OVERLAP_NS);
-	EXPECT_GT(beside, VAL(row, OVERLAP_NS) / 2);
+	for (size_t i = 0; i < smtstat_snapshot_count(snap); i++) {
+		const struct smt_contention_row *named = &smtstat_snapshot_rows(snap)[i];
+
+		all += VAL(*named, OVERLAP_NS);
+		if (named->pid == neighbour->pid)
+			beside += VAL(*named, OVERLAP_NS);
+	}
+	EXPECT_EQ(VAL(row, OVERLAP_NS), all);
+	/* Kernel threads may take much of the sibling, to free an earlier test's cgroups. */
+	EXPECT_GT(beside, (VAL(row, OVERLAP_NS) - VAL(row, OVERLAP_KERNEL_NS)) / 2);
 	smtstat_watch_close(watch);
 }
 
